@@ -1,0 +1,103 @@
+// Package connectors defines how rows enter and leave Headwater, and finds the
+// connector that a CREATE SOURCE or CREATE SINK statement names.
+//
+// RegisterSource and RegisterSink, with the types they take, are offered. The
+// packages below this one are not.
+package connectors
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/options"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Host describes the process that a connector runs in.
+type Host struct {
+	// Node is the edge node's name, or empty in the server.
+	Node string
+	// FileRoots are the absolute folders below which files may be used. A
+	// relative path starts from the first.
+	FileRoots []string
+	// DataDir is Headwater's own folder, which no connector may touch.
+	DataDir string
+}
+
+// Config is what the statement that created a source or sink says.
+type Config struct {
+	Host   Host
+	Fields []types.Field
+	// Options is the WITH clause. The connector asks for every option that it
+	// knows, and returns Options.Err() before it judges their values.
+	Options *options.Reader
+	// Zone is the time zone of text that names none.
+	Zone *time.Location
+	// Created is when the statement ran.
+	Created time.Time
+	// UID tells this object from all others in any database, dropped ones too.
+	UID string
+	// AppendOnly is set for a sink that will never get a deletion.
+	AppendOnly bool
+}
+
+// A factory checks a configuration and performs no I/O.
+type (
+	// SourceFactory makes a source.
+	SourceFactory func(Config) (Source, error)
+	// SinkFactory makes a sink.
+	SinkFactory func(Config) (Sink, error)
+)
+
+var (
+	sources = map[string]SourceFactory{}
+	sinks   = map[string]SinkFactory{}
+)
+
+// RegisterSource makes connector = 'name' available to CREATE SOURCE. Call it
+// from an init function. It panics if the name is taken.
+func RegisterSource(name string, f SourceFactory) { register(sources, name, f) }
+
+// RegisterSink makes connector = 'name' available to CREATE SINK. Call it from
+// an init function. It panics if the name is taken.
+func RegisterSink(name string, f SinkFactory) { register(sinks, name, f) }
+
+// NewSource makes the source that the option "connector" names.
+func NewSource(c Config) (Source, error) {
+	f, err := find(sources, "source", c.Options)
+	if err != nil {
+		return nil, err
+	}
+	return f(c)
+}
+
+// NewSink makes the sink that the option "connector" names.
+func NewSink(c Config) (Sink, error) {
+	f, err := find(sinks, "sink", c.Options)
+	if err != nil {
+		return nil, err
+	}
+	return f(c)
+}
+
+func register[F SourceFactory | SinkFactory](registry map[string]F, name string, f F) {
+	if _, taken := registry[name]; taken {
+		panic("connectors: " + name + " is registered twice")
+	}
+	registry[name] = f
+}
+
+func find[F SourceFactory | SinkFactory](registry map[string]F, role string, opts *options.Reader) (F, error) {
+	name := strings.ToLower(opts.String("connector", ""))
+	if f, ok := registry[name]; ok {
+		return f, nil
+	}
+	err := sqlerr.New(sqlerr.FeatureNotSupported, "there is no %s connector %q", role, name)
+	if name == "" {
+		err = sqlerr.New(sqlerr.InvalidParameterValue, `option "connector" is required`)
+	}
+	return nil, err.WithHint("The %s connectors are: %s.", role, strings.Join(slices.Sorted(maps.Keys(registry)), ", "))
+}

@@ -1,0 +1,92 @@
+package connectors
+
+import (
+	"context"
+	"math"
+
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// Source is a stream of rows in ordered partitions that can be read again from
+// any position. It holds no connection between calls, and calls may overlap.
+type Source interface {
+	// Bounded reports whether the partitions are fixed and each comes to an end.
+	Bounded() bool
+	// Partitions lists the partitions with their present ends. It fails, rather
+	// than waits, when the source cannot be reached.
+	Partitions(ctx context.Context) ([]Partition, error)
+	// Read passes chunks to emit, in order within each partition, until every
+	// range is read, emit fails or ctx ends. It may call emit from several
+	// goroutines at once. After a failure the caller may call Read again.
+	Read(ctx context.Context, req ReadRequest, emit func(*Chunk) error) error
+}
+
+// NoEnd is an offset beyond all others.
+const NoEnd = math.MaxInt64
+
+// Partition is an ordered part of a source: a file, or a Kafka partition.
+type Partition struct {
+	Name string
+	// End is the offset after the last record now present, or NoEnd if only
+	// reading to the last chunk will tell. It is 0 if there is nothing to read.
+	End int64
+}
+
+// Position is the place between two records at which reading can resume. The
+// zero value is the start of a partition.
+type Position struct {
+	// Offset grows along the partition: a byte, a Kafka offset, a row number.
+	Offset int64
+	// Line is the number of lines before the position, where that has a meaning.
+	Line int64 `json:",omitempty"`
+}
+
+// Range is the records of a partition that start at or after From and before Until.
+type Range struct {
+	Partition string
+	From      Position
+	// Until is NoEnd, an End that Partitions gave, or the offset of a Chunk.Next.
+	Until int64
+}
+
+// ReadRequest says what to read.
+type ReadRequest struct {
+	Ranges []Range
+	// MaxRows bounds the records in one chunk.
+	MaxRows int
+	// NewBatch returns an empty batch for one chunk, with the source's columns.
+	// A nil vector is a column that no query reads. Its values are checked all
+	// the same, so that which rows are malformed does not depend on the queries.
+	NewBatch func() *column.Batch
+}
+
+// Chunk is consecutive records of one partition.
+type Chunk struct {
+	Partition string
+	// Batch comes from NewBatch and belongs to the receiver. It may be empty.
+	Batch *column.Batch
+	// Malformed are the records that gave no row.
+	Malformed []Malformed
+	// Record returns where a row of Batch came from. It is valid, like the
+	// chunk itself, only until emit returns.
+	Record func(row int) Record
+	// Next is the position after the chunk. When a range with an end has been
+	// read, the last chunk's Next.Offset is at least Until, or Last is set.
+	Next Position
+	// Last is set when the partition has ended for good.
+	Last bool
+}
+
+// Record is a piece of input as it arrived.
+type Record struct {
+	// Position lets a person find the record: "air/march.csv:17", "air/0@42".
+	Position string
+	Payload  []byte
+}
+
+// Malformed is a record that could not be decoded.
+type Malformed struct {
+	Record
+	// Detail names the cause, with the column and value where there is one.
+	Detail string
+}

@@ -1,0 +1,124 @@
+package ast
+
+// Query is a complete SELECT, VALUES or set operation.
+type Query struct {
+	With          []CTE
+	Body          QueryBody
+	OrderBy       []OrderKey
+	Limit, Offset Expr // nil if absent
+}
+
+// CTE is one entry of a WITH clause.
+type CTE struct {
+	Pos
+	Name    string
+	Columns []string
+	Query   *Query
+}
+
+// OrderKey is one entry of ORDER BY, with the default place of NULLs filled in.
+type OrderKey struct {
+	Expr       Expr
+	Descending bool
+	NullsFirst bool
+}
+
+// QueryBody is the part of a query that yields rows.
+type QueryBody interface{ queryBody() }
+
+type (
+	// Select is SELECT ... FROM ... WHERE ... GROUP BY ... HAVING.
+	Select struct {
+		Distinct bool
+		Targets  []Target
+		From     []TableExpr
+		Where    Expr
+		GroupBy  []Expr
+		Having   Expr
+	}
+	// Values is VALUES (...), (...).
+	Values struct{ Rows [][]Expr }
+	// Union is UNION or UNION ALL.
+	Union struct {
+		All         bool
+		Left, Right *Query
+	}
+)
+
+// Target is one entry of a select list.
+type Target struct {
+	Expr Expr
+	// Name is the alias, or else the name that PostgreSQL would give the column.
+	Name string
+}
+
+// Name is the name of a table, source, view, sink or model.
+type Name struct {
+	Pos
+	Schema, Name string
+}
+
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// Alias renames a relation and its first columns. Name is empty if there is none.
+type Alias struct {
+	Name    string
+	Columns []string
+}
+
+// TableExpr is an item of FROM.
+type TableExpr interface{ tableExpr() }
+
+// JoinKind tells inner joins from outer ones.
+type JoinKind uint8
+
+// The kinds of join. A cross join is an inner join without a condition.
+const (
+	InnerJoin JoinKind = iota
+	LeftJoin
+	RightJoin
+	FullJoin
+)
+
+type (
+	// TableRef names a relation or a CTE.
+	TableRef struct {
+		Name  Name
+		Alias Alias
+	}
+	// Subquery is a derived table.
+	Subquery struct {
+		Query *Query
+		Alias Alias
+	}
+	// TableFunction is a call in FROM, such as tumble(...).
+	TableFunction struct {
+		Call *Call
+		// Input is set when the first argument is a query in parentheses. That
+		// argument is then left out of Call.Args.
+		Input *Query
+		Alias Alias
+	}
+	// Join combines two items.
+	Join struct {
+		Kind        JoinKind
+		Left, Right TableExpr
+		On          Expr
+		Using       []string
+		Natural     bool
+	}
+)
+
+func (*Select) queryBody() {}
+func (*Values) queryBody() {}
+func (*Union) queryBody()  {}
+
+func (*TableRef) tableExpr()      {}
+func (*Subquery) tableExpr()      {}
+func (*TableFunction) tableExpr() {}
+func (*Join) tableExpr()          {}

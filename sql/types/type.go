@@ -1,0 +1,191 @@
+// Package types defines the SQL types and the arithmetic and text forms of
+// their values, all as in PostgreSQL.
+//
+// It is offered as far as the registration APIs of udf, ml and connectors use it.
+package types
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Kind is a SQL type without its modifiers.
+type Kind uint8
+
+// The kinds. Plans and catalogs store them by name, so the order is free.
+const (
+	// Unknown is the type of a quoted literal or NULL until context decides.
+	Unknown Kind = iota
+	Bool
+	Int2
+	Int4
+	Int8
+	Float4 // held as a float64 that a float32 represents exactly
+	Float8
+	Numeric // held as the bytes of Decimal.Encode
+	Text
+	Varchar
+	Bytea
+	Date        // days since 1970-01-01
+	Timestamp   // microseconds since 1970-01-01 00:00:00
+	Timestamptz // microseconds since 1970-01-01 00:00:00 UTC
+	Interval    // held as the bytes of Span.Encode
+	Model       // a trained model in the format of package ml
+)
+
+// Layout is how a column holds the values of a type.
+type Layout uint8
+
+// The layouts. Few layouts mean few kernels.
+const (
+	BoolLayout Layout = iota
+	IntLayout
+	FloatLayout
+	BytesLayout
+)
+
+var kinds = [...]struct {
+	name    string // as in pg_type
+	sqlName string // as in error messages
+	oid     uint32
+	layout  Layout
+}{
+	Unknown:     {"unknown", "unknown", 705, BytesLayout},
+	Bool:        {"bool", "boolean", 16, BoolLayout},
+	Int2:        {"int2", "smallint", 21, IntLayout},
+	Int4:        {"int4", "integer", 23, IntLayout},
+	Int8:        {"int8", "bigint", 20, IntLayout},
+	Float4:      {"float4", "real", 700, FloatLayout},
+	Float8:      {"float8", "double precision", 701, FloatLayout},
+	Numeric:     {"numeric", "numeric", 1700, BytesLayout},
+	Text:        {"text", "text", 25, BytesLayout},
+	Varchar:     {"varchar", "character varying", 1043, BytesLayout},
+	Bytea:       {"bytea", "bytea", 17, BytesLayout},
+	Date:        {"date", "date", 1082, IntLayout},
+	Timestamp:   {"timestamp", "timestamp without time zone", 1114, IntLayout},
+	Timestamptz: {"timestamptz", "timestamp with time zone", 1184, IntLayout},
+	Interval:    {"interval", "interval", 1186, BytesLayout},
+	Model:       {"model", "model", 9000, BytesLayout},
+}
+
+// KindByName finds a kind by its pg_type name, such as "int4".
+func KindByName(name string) (Kind, bool) {
+	for k, info := range kinds {
+		if info.name == name {
+			return Kind(k), true
+		}
+	}
+	return Unknown, false
+}
+
+// KindByOID finds a kind by its PostgreSQL object identifier.
+func KindByOID(oid uint32) (Kind, bool) {
+	for k, info := range kinds {
+		if info.oid == oid {
+			return Kind(k), true
+		}
+	}
+	return Unknown, false
+}
+
+// Name returns the kind's pg_type name, such as "int4".
+func (k Kind) Name() string { return kinds[k].name }
+
+// String returns the kind's SQL name, such as "integer".
+func (k Kind) String() string { return kinds[k].sqlName }
+
+// OID returns the kind's PostgreSQL object identifier.
+func (k Kind) OID() uint32 { return kinds[k].oid }
+
+// Layout returns how columns hold the kind's values.
+func (k Kind) Layout() Layout { return kinds[k].layout }
+
+// Type returns the kind as a type without modifiers.
+func (k Kind) Type() Type { return Type{Kind: k} }
+
+// IsInteger reports whether k is smallint, integer or bigint.
+func (k Kind) IsInteger() bool { return k == Int2 || k == Int4 || k == Int8 }
+
+// IsNumber reports whether k is an integer, a float or numeric.
+func (k Kind) IsNumber() bool { return k.IsInteger() || k == Float4 || k == Float8 || k == Numeric }
+
+// IsString reports whether k is text or varchar.
+func (k Kind) IsString() bool { return k == Text || k == Varchar }
+
+// IsTimestamp reports whether k is a timestamp, with or without a time zone.
+func (k Kind) IsTimestamp() bool { return k == Timestamp || k == Timestamptz }
+
+// HasVariants reports whether equal values can be written differently, as 1.0
+// and 1.00, 0 and -0, or '1 day' and '24 hours' can.
+func (k Kind) HasVariants() bool { return k == Float4 || k == Float8 || k == Numeric || k == Interval }
+
+// MarshalText implements encoding.TextMarshaler.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.Name()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (k *Kind) UnmarshalText(text []byte) error {
+	found, ok := KindByName(string(text))
+	if !ok {
+		return fmt.Errorf("unknown type %q", text)
+	}
+	*k = found
+	return nil
+}
+
+// Type is a kind with its modifiers. Types are comparable.
+type Type struct {
+	Kind Kind
+	// Limited is set when Precision and Scale apply.
+	Limited bool `json:",omitempty"`
+	// Precision is the digits of a numeric, the characters of a varchar, or the
+	// fractional digits of a timestamp.
+	Precision int32 `json:",omitempty"`
+	// Scale is the digits that a numeric keeps after the point.
+	Scale int32 `json:",omitempty"`
+	// Predicts is the kind of value that a model predicts.
+	Predicts Kind `json:",omitempty"`
+}
+
+// String returns the type as PostgreSQL's format_type writes it.
+func (t Type) String() string {
+	switch {
+	case !t.Limited:
+		return t.Kind.String()
+	case t.Kind == Numeric:
+		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
+	case t.Kind.IsTimestamp():
+		return strings.Replace(t.Kind.String(), " ", fmt.Sprintf("(%d) ", t.Precision), 1)
+	default:
+		return fmt.Sprintf("%s(%d)", t.Kind, t.Precision)
+	}
+}
+
+// Modifier returns PostgreSQL's atttypmod for the type.
+func (t Type) Modifier() int32 {
+	const header = 4
+	switch {
+	case !t.Limited:
+		return -1
+	case t.Kind == Numeric:
+		return (t.Precision<<16 | t.Scale&0x7ff) + header
+	case t.Kind == Varchar:
+		return t.Precision + header
+	default:
+		return t.Precision
+	}
+}
+
+// Field is a named, typed column of a relation or a result.
+type Field struct {
+	Name string
+	Type Type
+}
+
+// Of returns the fields' types.
+func Of(fields []Field) []Type {
+	ts := make([]Type, len(fields))
+	for i, f := range fields {
+		ts[i] = f.Type
+	}
+	return ts
+}

@@ -1,0 +1,85 @@
+package udf
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Aggregate is one overload of an aggregate function.
+type Aggregate struct {
+	// Name is in lower case. count(*) is "count" with no parameters.
+	Name string
+	// Args are the parameter types. Unknown accepts a value of any type.
+	Args []types.Kind
+	// Variadic lets the last parameter repeat.
+	Variadic bool
+	Result   types.Kind
+	// Sequential marks an aggregate that must see a group's rows in one place
+	// and in order. It is only ever asked to merge into an empty slot. All
+	// others may be computed in parts: per core, per pane and per edge node.
+	Sequential bool
+	// New returns an accumulator with no slots.
+	New func(Setup) (Accumulator, error)
+}
+
+// Setup describes one use of an aggregate.
+type Setup struct {
+	// Args are the types of the arguments that Add will get.
+	Args []types.Type
+	// Retracts is set if Add may get negative weights.
+	Retracts bool
+	// Config holds what the planner fixed, in a form of the aggregate's choosing.
+	Config []byte
+}
+
+// Accumulator holds the running state of an aggregate for many groups, each in
+// a numbered slot. This one contract serves cores, window panes, checkpoints,
+// edge nodes and model training.
+//
+// Unless the aggregate is Sequential, a result depends only on the net weight
+// of each input: not on order, nor on how the input was split and merged. A
+// part may therefore hold more retractions than insertions.
+type Accumulator interface {
+	// Resize sets the number of slots. New slots are empty.
+	Resize(slots int)
+	// Clear empties a slot.
+	Clear(slot int32)
+	// Add folds row i of args into slots[i]. A negative weight retracts the
+	// row. Empty weights mean +1 for all.
+	Add(slots []int32, args []*column.Vector, weights []int64)
+	// Export appends the state of a slot to dst and leaves the slot as it is.
+	// The bytes are stored and sent between nodes, so their format must last.
+	Export(dst []byte, slot int32) []byte
+	// Merge folds exported state into a slot. Damaged state is an error.
+	Merge(slot int32, state []byte) error
+	// Result appends the value of a slot to out, or fails and appends nothing.
+	Result(out *column.Vector, slot int32) error
+	// Size estimates, in constant time, the bytes that the accumulator holds.
+	Size() int
+}
+
+var aggregates = map[string][]*Aggregate{}
+
+// RegisterAggregate adds an overload. It panics if the signature is taken.
+func RegisterAggregate(a Aggregate) {
+	if FindAggregate(a.Name, a.Args) != nil {
+		panic(fmt.Sprintf("udf: aggregate %s%v is registered twice", a.Name, a.Args))
+	}
+	aggregates[a.Name] = append(aggregates[a.Name], &a)
+}
+
+// Aggregates returns the overloads of an aggregate function.
+func Aggregates(name string) []*Aggregate { return aggregates[name] }
+
+// FindAggregate returns the overload with exactly the given parameters, or nil.
+func FindAggregate(name string, args []types.Kind) *Aggregate {
+	for _, a := range aggregates[name] {
+		if slices.Equal(a.Args, args) {
+			return a
+		}
+	}
+	return nil
+}
