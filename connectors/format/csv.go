@@ -1,0 +1,124 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// csvDecoder is a Stream of RFC 4180 records.
+type csvDecoder struct {
+	declared []types.Field
+	fields   []field
+	options  DecodeOptions
+	point    byte // the decimal mark
+
+	// Begin sets these.
+	splitter *splitter
+	width    int   // the cells in a record
+	cellOf   []int // by column
+
+	number []byte // a number respelled with a decimal point
+}
+
+func newCSVDecoder(fields []types.Field, zone *time.Location, o DecodeOptions) *csvDecoder {
+	d := &csvDecoder{declared: fields, fields: newFields(fields, zone, o), options: o, point: '.'}
+	if o.DecimalComma {
+		d.point = ','
+	}
+	return d
+}
+
+func (d *csvDecoder) LineEnd(text []byte) int { return csvLineEnd(text) }
+
+func (d *csvDecoder) Next(text []byte, final bool, b *column.Batch) (Extent, error) {
+	s := d.splitter
+	extent, err := s.split(text, final)
+	if err != nil || extent.Bytes == 0 || s.blank {
+		return extent, err
+	}
+	if s.count != d.width {
+		return extent, d.widthError(extent)
+	}
+	for i := range d.fields {
+		c := s.cells[d.cellOf[i]]
+		f, content := &d.fields[i], s.content(text, c)
+		if err := d.appendCell(f, b.Columns[i], content, c.quoted); err != nil {
+			dropPartialRow(b)
+			return extent, f.reject(content, err)
+		}
+	}
+	b.EndRow(1)
+	return extent, nil
+}
+
+func (d *csvDecoder) widthError(extent Extent) error {
+	detail := fmt.Sprintf("expected %d cells with %q between them, found %d", d.width, d.splitter.delimiter, d.splitter.count)
+	if extent.Lines > 1 {
+		detail += fmt.Sprintf(" in a row whose quotes span %d lines", extent.Lines)
+	}
+	if d.splitter.count > d.width {
+		detail += "; a value that holds the delimiter needs quotes"
+	}
+	return errors.New(detail)
+}
+
+func (d *csvDecoder) appendCell(f *field, v *column.Vector, text []byte, quoted bool) error {
+	kind := f.Type.Kind
+	if kind.IsString() {
+		if !quoted && (len(text) == 0 || string(text) == d.options.Null) {
+			f.target(v).AppendNull()
+			return nil
+		}
+		return f.appendText(v, text)
+	}
+	text = trimSpaces(text)
+	switch {
+	case len(text) == 0, !quoted && string(text) == d.options.Null:
+	case kind.IsNumber() && f.appendShort(v, text, d.point):
+		return nil
+	case meansNull(text):
+	case kind.IsNumber():
+		return d.appendNumber(f, v, text)
+	default:
+		return f.appendText(v, text)
+	}
+	f.target(v).AppendNull()
+	return nil
+}
+
+func meansNull(text []byte) bool {
+	switch string(text) {
+	case "NA", "N/A", "NULL", "null", `\N`:
+		return true
+	}
+	return false
+}
+
+// appendNumber takes no mark for a separator of thousands, since each is the
+// decimal mark somewhere.
+func (d *csvDecoder) appendNumber(f *field, v *column.Vector, text []byte) error {
+	comma := bytes.IndexByte(text, ',')
+	if d.options.DecimalComma && bytes.IndexByte(text, '.') >= 0 {
+		return errors.New("with decimal = ',' a number has no point, and no separators of thousands")
+	}
+	if comma >= 0 {
+		d.number = append(d.number[:0], text...)
+		d.number[comma] = '.'
+		switch {
+		case !isNumber(d.number):
+			return errors.New("it is not a number, or it has separators of thousands, which are not read")
+		case !d.options.DecimalComma:
+			return errors.New("if the comma is a decimal mark, set the option decimal = ','; separators of thousands are not read")
+		}
+		text = d.number
+	}
+	if f.class == intClass && bytes.HasSuffix(text, []byte(".000")) && isNumber(text) {
+		return errors.New("its three zeros could be decimals or thousands; write it without a mark")
+	}
+	return f.appendText(v, text)
+}

@@ -1,0 +1,162 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// appendValue writes a value that is not NULL as plain text: PostgreSQL's,
+// except that booleans are spelled out and timestamps follow ISO 8601, in UTC.
+func appendValue(dst []byte, v *column.Vector, row int) []byte {
+	// ISO 8601 needs a prior agreement for years outside 1 to 9999.
+	switch kind := v.Type.Kind; {
+	case kind.IsInteger():
+		return strconv.AppendInt(dst, v.Ints[row], 10)
+	case kind == types.Bool:
+		return strconv.AppendBool(dst, v.Bools[row])
+	case kind.IsTimestamp() && year1 <= v.Ints[row] && v.Ints[row] < year10000:
+		dst = time.UnixMicro(v.Ints[row]).UTC().AppendFormat(dst, time.RFC3339Nano)
+		if kind == types.Timestamp {
+			dst = dst[:len(dst)-len("Z")]
+		}
+		return dst
+	default:
+		return v.FormatText(dst, row, time.UTC)
+	}
+}
+
+// jsonEncoder writes rows as JSON objects.
+type jsonEncoder struct {
+	columns []int
+	keys    [][]byte // the text before each value
+	text    []byte
+}
+
+func newJSONEncoder(fields []types.Field, columns []int) *jsonEncoder {
+	e := &jsonEncoder{columns: columns}
+	for i, c := range columns {
+		var key []byte
+		if i > 0 {
+			key = []byte{','}
+		}
+		e.keys = append(e.keys, append(appendJSONString(key, []byte(fields[c].Name)), ':'))
+	}
+	return e
+}
+
+func (e *jsonEncoder) appendRow(dst []byte, b *column.Batch, row int) []byte {
+	dst = append(dst, '{')
+	for i, c := range e.columns {
+		dst = append(dst, e.keys[i]...)
+		switch v := b.Columns[c]; {
+		case v.IsNull(row):
+			dst = append(dst, "null"...)
+		case v.Type.Kind.IsString():
+			dst = appendJSONString(dst, v.Bytes(row))
+		default:
+			e.text = appendValue(e.text[:0], v, row)
+			// NaN and the infinities, which JSON lacks, end in a letter.
+			if v.Type.Kind == types.Bool || v.Type.Kind.IsNumber() && isDigit(e.text[len(e.text)-1]) {
+				dst = append(dst, e.text...)
+			} else {
+				dst = appendJSONString(dst, e.text)
+			}
+		}
+	}
+	return append(dst, '}')
+}
+
+func appendJSONString(dst, s []byte) []byte {
+	const hex = "0123456789abcdef"
+	dst = append(dst, '"')
+	for {
+		n, _ := skipPlain(s, 0)
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
+			return append(dst, '"')
+		}
+		if i := strings.IndexByte(escapedBytes, s[n]); i >= 0 {
+			dst = append(dst, '\\', escapeLetters[i])
+		} else {
+			dst = append(dst, '\\', 'u', '0', '0', hex[s[n]>>4], hex[s[n]&15])
+		}
+		s = s[n+1:]
+	}
+}
+
+// csvEncoder writes rows as RFC 4180 records.
+type csvEncoder struct {
+	delimiter byte
+	special   string // the bytes that call for quotes
+	null      string
+	// marked is the column that spells out its NULL when the whole row is NULL,
+	// so that the row is not taken for a blank one. Text columns cannot.
+	marked int
+	text   []byte
+}
+
+func newCSVEncoder(fields []types.Field, o EncodeOptions) (*csvEncoder, error) {
+	e := &csvEncoder{delimiter: cmp.Or(o.Delimiter, ','), null: o.Null, marked: noColumn}
+	e.special = string(e.delimiter) + "\"\r\n"
+	if strings.ContainsAny(o.Null, e.special) {
+		return nil, invalidOption(`option "null" cannot hold the delimiter, a quote or a line break`)
+	}
+	if o.Null == "" {
+		e.marked = slices.IndexFunc(fields, func(f types.Field) bool { return !f.Type.Kind.IsString() })
+	}
+	return e, nil
+}
+
+func (e *csvEncoder) header(fields []types.Field) []byte {
+	dst := []byte{}
+	for i, f := range fields {
+		if i > 0 {
+			dst = append(dst, e.delimiter)
+		}
+		dst = e.appendCell(dst, []byte(f.Name))
+	}
+	return dst
+}
+
+func (e *csvEncoder) appendRow(dst []byte, b *column.Batch, row int) []byte {
+	allNull := !slices.ContainsFunc(b.Columns, func(v *column.Vector) bool { return !v.IsNull(row) })
+	for i, v := range b.Columns {
+		if i > 0 {
+			dst = append(dst, e.delimiter)
+		}
+		switch {
+		case allNull && i == e.marked:
+			dst = append(dst, "NULL"...)
+		case v.IsNull(row):
+			dst = append(dst, e.null...)
+		case v.Type.Kind.IsString():
+			dst = e.appendCell(dst, v.Bytes(row))
+		default:
+			e.text = appendValue(e.text[:0], v, row)
+			dst = e.appendCell(dst, e.text)
+		}
+	}
+	return dst
+}
+
+// appendCell quotes a value if it could be read as anything else.
+func (e *csvEncoder) appendCell(dst, s []byte) []byte {
+	if len(s) > 0 && len(trimSpaces(s)) == len(s) && string(s) != e.null && !bytes.ContainsAny(s, e.special) {
+		return append(dst, s...)
+	}
+	dst = append(dst, '"')
+	for _, c := range s {
+		if c == '"' {
+			dst = append(dst, '"')
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, '"')
+}

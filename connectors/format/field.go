@@ -1,0 +1,219 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// class groups the types that decoders treat alike.
+type class uint8
+
+const (
+	otherClass class = iota
+	textClass        // without a limit on length
+	intClass
+	timeClass // dates and timestamps
+)
+
+// field converts the values of one declared column.
+type field struct {
+	types.Field
+	class  class
+	lo, hi int64 // the range of an integer type
+	zone   *time.Location
+	// epochUnit is DecodeOptions.EpochUnit.
+	epochUnit string
+	// unread takes the place of a nil vector, so that the values of a column
+	// that no query reads pass the very same checks.
+	unread *column.Vector
+
+	// Neighbouring records often carry the same time.
+	lastText []byte
+	lastTime int64
+}
+
+func newFields(declared []types.Field, zone *time.Location, o DecodeOptions) []field {
+	if zone == nil {
+		zone = time.UTC
+	}
+	fields := make([]field, len(declared))
+	for i, d := range declared {
+		f := field{Field: d, zone: zone, epochUnit: o.EpochUnit, unread: column.NewVector(d.Type)}
+		switch kind := d.Type.Kind; {
+		case kind.IsString() && !d.Type.Limited:
+			f.class = textClass
+		case kind == types.Int2:
+			f.class, f.lo, f.hi = intClass, math.MinInt16, math.MaxInt16
+		case kind == types.Int4:
+			f.class, f.lo, f.hi = intClass, math.MinInt32, math.MaxInt32
+		case kind == types.Int8:
+			f.class, f.lo, f.hi = intClass, math.MinInt64, math.MaxInt64
+		case kind.IsTimestamp() || kind == types.Date:
+			f.class = timeClass
+		}
+		fields[i] = f
+	}
+	return fields
+}
+
+// repeatsTime reports whether text is that of the last time that was parsed.
+func (f *field) repeatsTime(text []byte) bool {
+	return len(text) > 0 && string(text) == string(f.lastText)
+}
+
+// target returns v, or an empty stand-in if v is nil.
+func (f *field) target(v *column.Vector) *column.Vector {
+	if v == nil {
+		v = f.unread
+		v.Reset()
+	}
+	return v
+}
+
+// appendText converts text and appends it to v, which may be nil.
+func (f *field) appendText(v *column.Vector, text []byte) error {
+	v = f.target(v)
+	switch f.class {
+	case intClass:
+		n, exact, ok := scaleNumber(text, 0)
+		switch {
+		case ok && !exact:
+			return errors.New("it is not a whole number")
+		case ok && f.lo <= n && n <= f.hi:
+			v.AppendInt(n)
+			return nil
+		}
+	case timeClass:
+		return f.appendTime(v, text)
+	}
+	return v.AppendText(text, f.zone)
+}
+
+var errBareEpoch = errors.New("a bare number could count seconds or their fractions; " +
+	"set the option epoch_unit to 's', 'ms', 'us' or 'ns'")
+
+func (f *field) appendTime(v *column.Vector, text []byte) error {
+	if f.repeatsTime(text) {
+		v.AppendInt(f.lastTime)
+		return nil
+	}
+	var err error
+	switch {
+	case !isNumber(text):
+		err = v.AppendText(text, f.zone)
+	case f.epochUnit != "":
+		err = f.appendEpoch(v, text)
+	case !isCompactDate(text) || v.AppendText(text, f.zone) != nil:
+		err = errBareEpoch
+	}
+	if err == nil {
+		f.lastText, f.lastTime = append(f.lastText[:0], text...), v.Ints[len(v.Ints)-1]
+	}
+	return err
+}
+
+// isCompactDate reports whether a number looks like 20240131, ISO 8601's basic form.
+func isCompactDate(text []byte) bool {
+	return len(text) == len("20240131") && skipDigits(text, 0) == len(text) &&
+		(string(text[:2]) == "19" || string(text[:2]) == "20")
+}
+
+// The microseconds at which the years 1 and 10000 begin.
+const year1, year10000 = -62135596800e6, 253402300800e6
+
+// appendEpoch reads a count of epochUnit since 1970 in UTC, rounding down.
+func (f *field) appendEpoch(v *column.Vector, text []byte) error {
+	const microsPerDay = 24 * 60 * 60 * 1e6
+	var shift int
+	switch f.epochUnit {
+	case "s":
+		shift = 6
+	case "ms":
+		shift = 3
+	case "ns":
+		shift = -3
+	}
+	micros, _, ok := scaleNumber(text, shift)
+	if !ok || micros < year1 || micros >= year10000 {
+		return fmt.Errorf("with epoch_unit = '%s' it lies outside the years 1 to 9999", f.epochUnit)
+	}
+	switch {
+	case f.Type.Kind == types.Date:
+		v.AppendInt((micros-year1)/microsPerDay + year1/microsPerDay)
+	case f.Type.Limited:
+		// The text form rounds to the declared precision.
+		var buf [len(time.RFC3339Nano)]byte
+		return v.AppendText(time.UnixMicro(micros).UTC().AppendFormat(buf[:0], time.RFC3339Nano), time.UTC)
+	default:
+		v.AppendInt(micros)
+	}
+	return nil
+}
+
+// reject names the column, the value and why the one cannot hold the other.
+func (f *field) reject(value []byte, cause error) error {
+	reason := cause.Error()
+	if e, ok := errors.AsType[*sqlerr.Error](cause); ok && e.Hint != "" {
+		reason += ". " + e.Hint
+	}
+	return fmt.Errorf("column %q (%s) cannot hold %s: %s", f.Name, f.Type, quote(value), printable(reason))
+}
+
+// quote shows the start of some input in a message.
+func quote(text []byte) string {
+	const most = 80
+	if len(text) <= most {
+		return strconv.Quote(string(text))
+	}
+	end := most
+	for end > most-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return strconv.Quote(string(text[:end])) + "..."
+}
+
+// printable makes a message that may repeat its input short, and fit for a text column.
+func printable(message string) string {
+	const most = 400
+	if len(message) > most {
+		message = message[:most] + "..."
+	}
+	return string(bytes.ToValidUTF8(bytes.ReplaceAll([]byte(message), []byte{0}, []byte(`\0`)), []byte("\uFFFD")))
+}
+
+// dropPartialRow removes the values of a row that was begun and not ended.
+func dropPartialRow(b *column.Batch) {
+	for _, v := range b.Columns {
+		if v != nil {
+			v.Truncate(b.Rows)
+		}
+	}
+}
+
+// appendShort is a quick way for short numbers into integer and double
+// precision columns. It reports whether it has dealt with the value.
+func (f *field) appendShort(v *column.Vector, text []byte, point byte) bool {
+	digits, scale, ok := shortDecimal(text, point)
+	switch {
+	case ok && f.Type.Kind == types.Float8:
+		if v != nil {
+			v.AppendFloat(float64(digits) / powersOfTen[scale])
+		}
+	case ok && f.class == intClass && scale == 0 && f.lo <= digits && digits <= f.hi:
+		if v != nil {
+			v.AppendInt(digits)
+		}
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,124 @@
+package format
+
+import "math"
+
+// maxSafeDigits is how many decimal digits always fit an int64.
+const maxSafeDigits = 18
+
+// number is a decimal number in text, taken apart.
+type number struct {
+	negative        bool
+	whole, fraction []byte
+	exponent        int
+}
+
+// splitNumber reads the forms 12, -1.5, +.5 and 1e3.
+func splitNumber(text []byte) (n number, ok bool) {
+	n.negative, text = cutSign(text)
+	n.whole, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' {
+		n.fraction, text = cutDigits(text[1:])
+	}
+	if len(text) > 0 && text[0]|0x20 == 'e' {
+		negative, rest := cutSign(text[1:])
+		var digits []byte
+		if digits, text = cutDigits(rest); len(digits) == 0 {
+			return n, false
+		}
+		const beyondAnyText = 100_000_000
+		for _, c := range digits {
+			n.exponent = min(n.exponent*10+int(c-'0'), beyondAnyText)
+		}
+		if negative {
+			n.exponent = -n.exponent
+		}
+	}
+	return n, len(text) == 0 && len(n.whole)+len(n.fraction) > 0
+}
+
+func cutSign(text []byte) (negative bool, rest []byte) {
+	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
+		return text[0] == '-', text[1:]
+	}
+	return false, text
+}
+
+func cutDigits(text []byte) (digits, rest []byte) {
+	n := max(skipDigits(text, 0), 0)
+	return text[:n], text[n:]
+}
+
+func isNumber(text []byte) bool {
+	_, ok := splitNumber(text)
+	return ok
+}
+
+// scaleNumber returns text times ten to the power shift, rounded down, and
+// whether that lost nothing. It fails if text is no number or the result is no int64.
+func scaleNumber(text []byte, shift int) (value int64, exact, ok bool) {
+	n, ok := splitNumber(text)
+	if !ok {
+		return 0, false, false
+	}
+	const limit = 1 << 63
+	var size uint64
+	exact = true
+	places := len(n.whole) + n.exponent + shift // digits before the point
+	for _, digits := range [...][]byte{n.whole, n.fraction} {
+		for _, c := range digits {
+			switch places--; {
+			case places < 0:
+				exact = exact && c == '0'
+			case size > limit/10:
+				return 0, false, false
+			default:
+				size = size*10 + uint64(c-'0')
+			}
+		}
+	}
+	for ; places > 0 && size != 0; places-- {
+		if size > limit/10 {
+			return 0, false, false
+		}
+		size *= 10
+	}
+	if !n.negative {
+		return int64(size), exact, size <= math.MaxInt64
+	}
+	if !exact {
+		size++
+	}
+	return -int64(size), exact, size <= limit
+}
+
+// shortDecimal reads the commonest numbers: an optional minus, then digits
+// with at most one point among them, few enough for a float64 to hold exactly.
+// It returns the digits as a whole number, and how many follow the point.
+func shortDecimal(text []byte, point byte) (digits int64, scale int, ok bool) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) >= len(powersOfTen) {
+		return 0, 0, false
+	}
+	for i, c := range text {
+		switch {
+		case isDigit(c):
+			digits = digits*10 + int64(c-'0')
+		case c == point && scale == 0 && i < len(text)-1:
+			scale = len(text) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	if negative {
+		// Minus zero is a float that no integer stands for.
+		return -digits, scale, digits != 0
+	}
+	return digits, scale, true
+}
+
+// Dividing what shortDecimal returns by one of these rounds correctly, because
+// both operands are exact.
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}

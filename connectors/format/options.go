@@ -1,0 +1,123 @@
+// Package format turns JSON and CSV text into columns, and changes into the
+// messages that sinks send. Every connector uses it, so that a value means the
+// same however it arrives.
+//
+// Decoders and encoders keep buffers between calls: each serves one goroutine.
+//
+// The package is not offered as a Go API.
+package format
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/headwater-sql/headwater/sql/options"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// Name is a value of the option "format".
+type Name string
+
+// The formats.
+const (
+	JSON Name = "json"
+	CSV  Name = "csv"
+)
+
+// ByName finds a format by any of its usual names, in any case.
+func ByName(name string) (Name, bool) {
+	switch strings.ToLower(name) {
+	case "json", "jsonl", "ndjson":
+		return JSON, true
+	case "csv":
+		return CSV, true
+	}
+	return "", false
+}
+
+// ReadName reads the option "format".
+func ReadName(r *options.Reader, def Name) Name {
+	return options.Parse(r, "format", def, "one of: csv, json, jsonl, ndjson", ByName)
+}
+
+// DecodeOptions say how a source's text is written. The zero value holds the defaults.
+type DecodeOptions struct {
+	// EpochUnit is "s", "ms", "us" or "ns" if times may be bare numbers.
+	EpochUnit string
+
+	// The rest apply to CSV.
+
+	// NoHeader is set when cells match columns by position.
+	NoHeader bool
+	// Delimiter separates cells. If it is 0, the header shows which it is.
+	Delimiter byte
+	// Null is one more spelling of NULL, which counts in text columns too.
+	Null string
+	// DecimalComma is set when one and a half is written 1,5.
+	DecimalComma bool
+}
+
+// ReadDecodeOptions reads the options of a format, or of every format if name
+// is empty. The reader's Err reports bad values.
+func ReadDecodeOptions(r *options.Reader, name Name) DecodeOptions {
+	o := DecodeOptions{EpochUnit: r.Choice("epoch_unit", "", "s", "ms", "us", "ns")}
+	if name != JSON {
+		o.NoHeader = !r.Bool("header", true)
+		o.Delimiter = readDelimiter(r)
+		o.Null = r.String("null", "")
+		o.DecimalComma = options.Parse(r, "decimal", false, "'.' or ','", func(s string) (bool, bool) {
+			return s == ",", s == "," || s == "."
+		})
+	}
+	return o
+}
+
+// EncodeOptions say how a sink writes changes. The zero value sends rows as JSON.
+type EncodeOptions struct {
+	Format Name
+	// Key is the option "key": column names with commas between them.
+	Key string
+	// Debezium wraps each change in an object with before, after and op.
+	Debezium bool
+
+	// Delimiter separates CSV cells. If it is 0, a comma does.
+	Delimiter byte
+	// Null is how CSV spells NULL.
+	Null string
+}
+
+// ReadEncodeOptions reads "format", "key", "envelope" and the format's own
+// options. The reader's Err reports bad values.
+func ReadEncodeOptions(r *options.Reader) EncodeOptions {
+	o := EncodeOptions{
+		Format:   ReadName(r, JSON),
+		Key:      r.String("key", ""),
+		Debezium: r.Choice("envelope", "", "debezium") != "",
+	}
+	if o.Format == CSV {
+		o.Delimiter = readDelimiter(r)
+		o.Null = r.String("null", "")
+	}
+	return o
+}
+
+func readDelimiter(r *options.Reader) byte {
+	const want = `one ASCII character other than a quote or a line break, or '\t' for a tab`
+	return options.Parse(r, "delimiter", 0, want, func(s string) (byte, bool) {
+		if s == `\t` || strings.EqualFold(s, "tab") {
+			return '\t', true
+		}
+		if len(s) != 1 {
+			return 0, false
+		}
+		return s[0], canDelimit(s[0])
+	})
+}
+
+func canDelimit(c byte) bool {
+	return c != 0 && c < utf8.RuneSelf && c != '"' && c != '\r' && c != '\n'
+}
+
+func invalidOption(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+}

@@ -1,0 +1,93 @@
+package format
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Extent is the length of some text.
+type Extent struct{ Bytes, Lines int }
+
+// Stream decodes records that follow one another in a text, such as a file.
+// Once begun it carries nothing from record to record, so the caller may start
+// at any record. In each method, final says that no more text will follow.
+type Stream interface {
+	// Begin looks at the start of the text and returns the extent of what comes
+	// before the first record. An error condemns the whole text.
+	Begin(head []byte, final bool) (Extent, error)
+	// Next decodes the record that text starts with, and returns its extent,
+	// line end included. That is zero if the record may be incomplete. A blank
+	// record adds no row. A malformed one leaves b as it was, and the error's
+	// text is the Detail to report.
+	Next(text []byte, final bool, b *column.Batch) (Extent, error)
+	// LineEnd returns the length of text's first line with its line end, or 0
+	// if more text may be needed to tell.
+	LineEnd(text []byte) int
+}
+
+// NewStream returns a decoder of JSON Lines or CSV. A time that names no zone
+// is taken to be in the given one.
+func NewStream(name Name, fields []types.Field, zone *time.Location, o DecodeOptions) Stream {
+	if name == CSV {
+		return newCSVDecoder(fields, zone, o)
+	}
+	return &jsonLines{decoder: NewJSONDecoder(fields, zone, o), lineEnd: '\n'}
+}
+
+// jsonLines is a Stream with a JSON object on each line.
+type jsonLines struct {
+	decoder *JSONDecoder
+	lineEnd byte
+}
+
+func (j *jsonLines) Begin(head []byte, final bool) (Extent, error) {
+	if bytes.IndexByte(head, '\n') < 0 && bytes.Contains(head, []byte("}\r{")) {
+		j.lineEnd = '\r'
+	}
+	head = head[skipSpace(head, 0):]
+	if len(head) == 0 || head[0] != '[' && head[0] != '{' {
+		return Extent{}, nil
+	}
+	// One bad record at the start must not condemn the rest, so the first value
+	// counts only if it is valid, or still valid where the head stops.
+	end := skipValue(head, 0, 0)
+	if !final && end < 0 && ^end > len(head)-len(`\u0000`) {
+		end = len(head)
+	}
+	if end < 0 {
+		return Extent{}, nil
+	}
+	spansLines := bytes.IndexByte(bytes.TrimSpace(head[:end]), j.lineEnd) >= 0
+	switch {
+	case head[0] == '[' && (spansLines || skipSpace(head, end) == len(head)):
+		return Extent{}, sqlerr.New(sqlerr.BadFileFormat, "it is one JSON array, not one object on each line").
+			WithHint("Convert it to JSON Lines, for example with: jq -c '.[]'")
+	case spansLines:
+		return Extent{}, sqlerr.New(sqlerr.BadFileFormat, "its JSON is pretty-printed over several lines, not one object on each line").
+			WithHint("Convert it to JSON Lines, for example with: jq -c .")
+	}
+	return Extent{}, nil
+}
+
+func (j *jsonLines) Next(text []byte, final bool, b *column.Batch) (Extent, error) {
+	n := j.LineEnd(text)
+	line := text
+	switch {
+	case n > 0:
+		line = text[:n-1]
+	case final && len(text) > 0:
+		n = len(text)
+	default:
+		return Extent{}, nil
+	}
+	if skipSpace(line, 0) == len(line) {
+		return Extent{Bytes: n, Lines: 1}, nil
+	}
+	return Extent{Bytes: n, Lines: 1}, j.decoder.Decode(line, b)
+}
+
+func (j *jsonLines) LineEnd(text []byte) int { return bytes.IndexByte(text, j.lineEnd) + 1 }
