@@ -15,7 +15,6 @@ type csvDecoder struct {
 	declared []types.Field
 	fields   []field
 	options  DecodeOptions
-	point    byte // the decimal mark
 
 	// Begin sets these.
 	splitter *splitter
@@ -26,11 +25,7 @@ type csvDecoder struct {
 }
 
 func newCSVDecoder(fields []types.Field, zone *time.Location, o DecodeOptions) *csvDecoder {
-	d := &csvDecoder{declared: fields, fields: newFields(fields, zone, o), options: o, point: '.'}
-	if o.DecimalComma {
-		d.point = ','
-	}
-	return d
+	return &csvDecoder{declared: fields, fields: newFields(fields, zone, o), options: o}
 }
 
 func (d *csvDecoder) LineEnd(text []byte) int { return csvLineEnd(text) }
@@ -78,22 +73,19 @@ func (d *csvDecoder) appendCell(f *field, v *column.Vector, text []byte, quoted 
 	}
 	text = trimSpaces(text)
 	switch {
-	case len(text) == 0, !quoted && string(text) == d.options.Null:
-	case kind.IsNumber() && f.appendShort(v, text, d.point):
+	case meansNull(text), !quoted && string(text) == d.options.Null:
+		f.target(v).AppendNull()
 		return nil
-	case meansNull(text):
 	case kind.IsNumber():
 		return d.appendNumber(f, v, text)
 	default:
 		return f.appendText(v, text)
 	}
-	f.target(v).AppendNull()
-	return nil
 }
 
 func meansNull(text []byte) bool {
 	switch string(text) {
-	case "NA", "N/A", "NULL", "null", `\N`:
+	case "", "NA", "N/A", "NULL", "null", `\N`:
 		return true
 	}
 	return false
@@ -102,23 +94,36 @@ func meansNull(text []byte) bool {
 // appendNumber takes no mark for a separator of thousands, since each is the
 // decimal mark somewhere.
 func (d *csvDecoder) appendNumber(f *field, v *column.Vector, text []byte) error {
-	comma := bytes.IndexByte(text, ',')
-	if d.options.DecimalComma && bytes.IndexByte(text, '.') >= 0 {
-		return errors.New("with decimal = ',' a number has no point, and no separators of thousands")
-	}
-	if comma >= 0 {
-		d.number = append(d.number[:0], text...)
-		d.number[comma] = '.'
-		switch {
-		case !isNumber(d.number):
-			return errors.New("it is not a number, or it has separators of thousands, which are not read")
-		case !d.options.DecimalComma:
-			return errors.New("if the comma is a decimal mark, set the option decimal = ','; separators of thousands are not read")
+	if d.options.DecimalComma {
+		if bytes.IndexByte(text, '.') >= 0 {
+			return errors.New("with decimal = ',' a number has no point, and no separators of thousands")
 		}
-		text = d.number
+		text = d.withPoint(text)
 	}
-	if f.class == intClass && bytes.HasSuffix(text, []byte(".000")) && isNumber(text) {
+	if f.class == intClass && couldBeThousands(text) {
 		return errors.New("its three zeros could be decimals or thousands; write it without a mark")
 	}
-	return f.appendText(v, text)
+	err := f.appendText(v, text)
+	if err != nil && !d.options.DecimalComma && bytes.IndexByte(text, ',') >= 0 {
+		return errors.New("if the comma is a decimal mark, set the option decimal = ','; separators of thousands are not read")
+	}
+	return err
+}
+
+// withPoint returns a copy of a number with a point for its decimal comma.
+func (d *csvDecoder) withPoint(text []byte) []byte {
+	d.number = append(d.number[:0], text...)
+	if comma := bytes.IndexByte(text, ','); comma >= 0 {
+		d.number[comma] = '.'
+	}
+	return d.number
+}
+
+// couldBeThousands reports whether a number looks like 12.000.
+func couldBeThousands(text []byte) bool {
+	if !bytes.HasSuffix(text, []byte(".000")) {
+		return false
+	}
+	n, ok := splitNumber(text)
+	return ok && 1 <= len(n.whole) && len(n.whole) <= 3 && n.whole[0] != '0'
 }

@@ -1,10 +1,8 @@
 package format
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -21,6 +19,7 @@ const (
 	otherClass class = iota
 	textClass        // without a limit on length
 	intClass
+	floatClass
 	timeClass // dates and timestamps
 )
 
@@ -51,12 +50,10 @@ func newFields(declared []types.Field, zone *time.Location, o DecodeOptions) []f
 		switch kind := d.Type.Kind; {
 		case kind.IsString() && !d.Type.Limited:
 			f.class = textClass
-		case kind == types.Int2:
-			f.class, f.lo, f.hi = intClass, math.MinInt16, math.MaxInt16
-		case kind == types.Int4:
-			f.class, f.lo, f.hi = intClass, math.MinInt32, math.MaxInt32
-		case kind == types.Int8:
-			f.class, f.lo, f.hi = intClass, math.MinInt64, math.MaxInt64
+		case kind.IsInteger():
+			f.class, f.lo, f.hi = intClass, ^types.MaxInt(kind), types.MaxInt(kind)
+		case kind.Layout() == types.FloatLayout:
+			f.class = floatClass
 		case kind.IsTimestamp() || kind == types.Date:
 			f.class = timeClass
 		}
@@ -81,6 +78,13 @@ func (f *field) target(v *column.Vector) *column.Vector {
 
 // appendText converts text and appends it to v, which may be nil.
 func (f *field) appendText(v *column.Vector, text []byte) error {
+	if f.class == floatClass {
+		x, err := types.ParseFloat(text, f.Type.Kind)
+		if err == nil && v != nil {
+			v.AppendFloat(x)
+		}
+		return err
+	}
 	v = f.target(v)
 	switch f.class {
 	case intClass:
@@ -112,7 +116,7 @@ func (f *field) appendTime(v *column.Vector, text []byte) error {
 		err = v.AppendText(text, f.zone)
 	case f.epochUnit != "":
 		err = f.appendEpoch(v, text)
-	case !isCompactDate(text) || v.AppendText(text, f.zone) != nil:
+	default:
 		err = errBareEpoch
 	}
 	if err == nil {
@@ -121,18 +125,11 @@ func (f *field) appendTime(v *column.Vector, text []byte) error {
 	return err
 }
 
-// isCompactDate reports whether a number looks like 20240131, ISO 8601's basic form.
-func isCompactDate(text []byte) bool {
-	return len(text) == len("20240131") && skipDigits(text, 0) == len(text) &&
-		(string(text[:2]) == "19" || string(text[:2]) == "20")
-}
-
 // The microseconds at which the years 1 and 10000 begin.
 const year1, year10000 = -62135596800e6, 253402300800e6
 
 // appendEpoch reads a count of epochUnit since 1970 in UTC, rounding down.
 func (f *field) appendEpoch(v *column.Vector, text []byte) error {
-	const microsPerDay = 24 * 60 * 60 * 1e6
 	var shift int
 	switch f.epochUnit {
 	case "s":
@@ -148,11 +145,10 @@ func (f *field) appendEpoch(v *column.Vector, text []byte) error {
 	}
 	switch {
 	case f.Type.Kind == types.Date:
-		v.AppendInt((micros-year1)/microsPerDay + year1/microsPerDay)
+		days, _ := types.FloorDiv(micros, types.MicrosPerDay)
+		v.AppendInt(days)
 	case f.Type.Limited:
-		// The text form rounds to the declared precision.
-		var buf [len(time.RFC3339Nano)]byte
-		return v.AppendText(time.UnixMicro(micros).UTC().AppendFormat(buf[:0], time.RFC3339Nano), time.UTC)
+		v.AppendInt(types.RoundTimestamp(micros, f.Type.Precision))
 	default:
 		v.AppendInt(micros)
 	}
@@ -165,7 +161,7 @@ func (f *field) reject(value []byte, cause error) error {
 	if e, ok := errors.AsType[*sqlerr.Error](cause); ok && e.Hint != "" {
 		reason += ". " + e.Hint
 	}
-	return fmt.Errorf("column %q (%s) cannot hold %s: %s", f.Name, f.Type, quote(value), printable(reason))
+	return fmt.Errorf("column %q (%s) cannot hold %s: %s", f.Name, f.Type, quote(value), reason)
 }
 
 // quote shows the start of some input in a message.
@@ -181,15 +177,6 @@ func quote(text []byte) string {
 	return strconv.Quote(string(text[:end])) + "..."
 }
 
-// printable makes a message that may repeat its input short, and fit for a text column.
-func printable(message string) string {
-	const most = 400
-	if len(message) > most {
-		message = message[:most] + "..."
-	}
-	return string(bytes.ToValidUTF8(bytes.ReplaceAll([]byte(message), []byte{0}, []byte(`\0`)), []byte("\uFFFD")))
-}
-
 // dropPartialRow removes the values of a row that was begun and not ended.
 func dropPartialRow(b *column.Batch) {
 	for _, v := range b.Columns {
@@ -197,23 +184,4 @@ func dropPartialRow(b *column.Batch) {
 			v.Truncate(b.Rows)
 		}
 	}
-}
-
-// appendShort is a quick way for short numbers into integer and double
-// precision columns. It reports whether it has dealt with the value.
-func (f *field) appendShort(v *column.Vector, text []byte, point byte) bool {
-	digits, scale, ok := shortDecimal(text, point)
-	switch {
-	case ok && f.Type.Kind == types.Float8:
-		if v != nil {
-			v.AppendFloat(float64(digits) / powersOfTen[scale])
-		}
-	case ok && f.class == intClass && scale == 0 && f.lo <= digits && digits <= f.hi:
-		if v != nil {
-			v.AppendInt(digits)
-		}
-	default:
-		return false
-	}
-	return true
 }

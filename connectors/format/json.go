@@ -267,7 +267,7 @@ func (d *JSONDecoder) convert(f *field, v *column.Vector, text []byte) error {
 		err = f.appendText(v, text)
 	case !kind.IsNumber():
 		err = errors.New("it is a number, and this type is written as a string")
-	case !f.appendShort(v, text, '.'):
+	default:
 		err = f.appendText(v, text)
 	}
 	if err != nil {

@@ -90,35 +90,3 @@ func scaleNumber(text []byte, shift int) (value int64, exact, ok bool) {
 	}
 	return -int64(size), exact, size <= limit
 }
-
-// shortDecimal reads the commonest numbers: an optional minus, then digits
-// with at most one point among them, few enough for a float64 to hold exactly.
-// It returns the digits as a whole number, and how many follow the point.
-func shortDecimal(text []byte, point byte) (digits int64, scale int, ok bool) {
-	negative := len(text) > 0 && text[0] == '-'
-	if negative {
-		text = text[1:]
-	}
-	if len(text) == 0 || len(text) >= len(powersOfTen) {
-		return 0, 0, false
-	}
-	for i, c := range text {
-		switch {
-		case isDigit(c):
-			digits = digits*10 + int64(c-'0')
-		case c == point && scale == 0 && i < len(text)-1:
-			scale = len(text) - 1 - i
-		default:
-			return 0, 0, false
-		}
-	}
-	if negative {
-		// Minus zero is a float that no integer stands for.
-		return -digits, scale, digits != 0
-	}
-	return digits, scale, true
-}
-
-// Dividing what shortDecimal returns by one of these rounds correctly, because
-// both operands are exact.
-var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
