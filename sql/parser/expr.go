@@ -1,0 +1,220 @@
+package parser
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// expr converts an expression. An absent one stays nil.
+func (c *converter) expr(node *pg.Node) ast.Expr {
+	if node == nil || c.err != nil {
+		return nil
+	}
+	c.nodes++
+	switch n := node.Node.(type) {
+	case *pg.Node_AConst:
+		return c.literal(n.AConst)
+	case *pg.Node_ParamRef:
+		return c.parameter(n.ParamRef)
+	case *pg.Node_ColumnRef:
+		if isStar(n.ColumnRef) {
+			c.refuse(c.pos(n.ColumnRef.Location), "* inside an expression", "Name the columns, or use count(*).")
+		}
+		return c.columnRef(n.ColumnRef)
+	case *pg.Node_AExpr:
+		return c.operation(n.AExpr)
+	case *pg.Node_BoolExpr:
+		return &ast.Logic{Pos: c.pos(n.BoolExpr.Location), Op: boolOps[n.BoolExpr.Boolop], Args: c.exprs(n.BoolExpr.Args)}
+	case *pg.Node_NullTest:
+		test := &ast.IsNull{Pos: c.pos(n.NullTest.Location), Arg: c.expr(n.NullTest.Arg)}
+		return negateIf(n.NullTest.Nulltesttype == pg.NullTestType_IS_NOT_NULL, test)
+	case *pg.Node_BooleanTest:
+		return c.booleanTest(n.BooleanTest)
+	case *pg.Node_CaseExpr:
+		return c.caseExpr(n.CaseExpr)
+	case *pg.Node_TypeCast:
+		return c.cast(n.TypeCast)
+	case *pg.Node_FuncCall:
+		return c.call(n.FuncCall, n.FuncCall.Args)
+	case *pg.Node_CoalesceExpr:
+		return &ast.Call{Pos: c.pos(n.CoalesceExpr.Location), Name: "coalesce", Args: c.exprs(n.CoalesceExpr.Args)}
+	case *pg.Node_MinMaxExpr:
+		return &ast.Call{Pos: c.pos(n.MinMaxExpr.Location), Name: minMaxName(n.MinMaxExpr), Args: c.exprs(n.MinMaxExpr.Args)}
+	case *pg.Node_SqlvalueFunction:
+		return c.valueFunction(n.SqlvalueFunction)
+	case *pg.Node_SetToDefault:
+		c.failf(c.pos(n.SetToDefault.Location), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
+	default:
+		c.refuseExpr(node)
+	}
+	return nil
+}
+
+var boolOps = map[pg.BoolExprType]ast.BoolOp{
+	pg.BoolExprType_AND_EXPR: ast.And,
+	pg.BoolExprType_OR_EXPR:  ast.Or,
+	pg.BoolExprType_NOT_EXPR: ast.Not,
+}
+
+func (c *converter) exprs(nodes []*pg.Node) []ast.Expr {
+	list := make([]ast.Expr, len(nodes))
+	for i, node := range nodes {
+		list[i] = c.expr(node)
+	}
+	return list
+}
+
+func (c *converter) exprOrDefault(node *pg.Node) ast.Expr {
+	if d := node.GetSetToDefault(); d != nil {
+		return &ast.Default{Pos: c.pos(d.Location)}
+	}
+	return c.expr(node)
+}
+
+func (c *converter) parameter(p *pg.ParamRef) *ast.Parameter {
+	pos := c.pos(p.Location)
+	// The scanner lets a number that is too large wrap around, so read it again.
+	digits := c.text[pos:]
+	digits = digits[:len(digits)-len(strings.TrimLeft(digits, "0123456789"))]
+	number, err := strconv.Atoi(digits)
+	if err != nil || number < 1 || number > math.MaxUint16 {
+		c.failf(pos, sqlerr.UndefinedParameter, "there is no parameter $%s", digits)
+	}
+	return &ast.Parameter{Pos: pos, Number: number}
+}
+
+func isStar(ref *pg.ColumnRef) bool { return ref.Fields[len(ref.Fields)-1].GetAStar() != nil }
+
+// columnRef leaves Name empty for a star.
+func (c *converter) columnRef(ref *pg.ColumnRef) *ast.ColumnRef {
+	column := &ast.ColumnRef{Pos: c.pos(ref.Location)}
+	switch names := words(ref.Fields); len(names) {
+	case 1:
+		column.Name = names[0]
+	case 2:
+		column.Relation, column.Name = names[0], names[1]
+	case 3:
+		column.Schema, column.Relation, column.Name = names[0], names[1], names[2]
+	default:
+		c.refuseDatabaseName(column.Pos)
+	}
+	return column
+}
+
+// builtinName returns the plain name of a function, operator or type. All of
+// them live in pg_catalog, so one in any other schema does not exist.
+func (c *converter) builtinName(pos ast.Pos, nodes []*pg.Node, kind string, undefined sqlerr.Code) string {
+	names := words(nodes)
+	if len(names) > 2 || len(names) == 2 && names[0] != "pg_catalog" {
+		c.fail(pos, sqlerr.New(undefined, "%s %s does not exist", kind, strings.Join(names, ".")).WithHint("Leave out the schema."))
+	}
+	return names[len(names)-1]
+}
+
+// operation converts the operators, and the predicates that the grammar files with them.
+func (c *converter) operation(e *pg.A_Expr) ast.Expr {
+	pos := c.pos(e.Location)
+	symbol := c.builtinName(pos, e.Name, "operator", sqlerr.UndefinedFunction)
+	switch e.Kind {
+	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE:
+		return &ast.Operator{Pos: pos, Symbol: symbol, Left: c.expr(e.Lexpr), Right: c.expr(e.Rexpr)}
+	case pg.A_Expr_Kind_AEXPR_DISTINCT, pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
+		test := &ast.IsDistinct{Pos: pos, Left: c.expr(e.Lexpr), Right: c.expr(e.Rexpr)}
+		return negateIf(e.Kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT, test)
+	case pg.A_Expr_Kind_AEXPR_NULLIF:
+		return &ast.Call{Pos: pos, Name: "nullif", Args: []ast.Expr{c.expr(e.Lexpr), c.expr(e.Rexpr)}}
+	case pg.A_Expr_Kind_AEXPR_IN:
+		return negateIf(symbol == "<>", &ast.In{Pos: pos, Arg: c.expr(e.Lexpr), List: c.exprs(e.Rexpr.GetList().GetItems())})
+	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN,
+		pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
+		return c.between(e)
+	case pg.A_Expr_Kind_AEXPR_SIMILAR:
+		c.refuse(pos, "SIMILAR TO", "Use LIKE, with OR between the alternatives.")
+	default:
+		c.refuse(pos, "comparing with ANY or ALL of an array", "List the values: x IN (a, b), or x NOT IN (a, b).")
+	}
+	return nil
+}
+
+// call converts f with the given arguments in place of its own.
+func (c *converter) call(f *pg.FuncCall, args []*pg.Node) *ast.Call {
+	pos := c.pos(f.Location)
+	call := &ast.Call{
+		Pos:      pos,
+		Name:     c.builtinName(pos, f.Funcname, "function", sqlerr.UndefinedFunction),
+		Star:     f.AggStar,
+		Distinct: f.AggDistinct,
+	}
+	switch {
+	case f.Over != nil:
+		c.refuse(pos, "a window function with OVER", overHint)
+	case f.AggWithinGroup:
+		c.refuse(pos, "WITHIN GROUP", "Select the rows with ORDER BY, and pick one with OFFSET and LIMIT.")
+	case len(f.AggOrder) > 0:
+		c.refuse(pos, "ORDER BY in an aggregate", "Leave ORDER BY out of the call, or select the rows in order and combine them in the client.")
+	case f.FuncVariadic:
+		c.refuse(pos, "VARIADIC", "Pass each value as an argument of its own.")
+	case call.Name == "overlaps" && f.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX:
+		c.refuse(pos, "OVERLAPS", "Compare the bounds: start1 < end2 AND start2 < end1.")
+	}
+	var seen map[string]bool
+	for _, node := range args {
+		named := node.GetNamedArgExpr()
+		if named == nil {
+			if seen != nil {
+				c.failf(c.locationOf(node), sqlerr.SyntaxError, "positional argument cannot follow named argument")
+				break
+			}
+			call.Args = append(call.Args, c.expr(node))
+			continue
+		}
+		if seen == nil {
+			seen = map[string]bool{}
+		}
+		if seen[named.Name] {
+			c.failf(c.pos(named.Location), sqlerr.SyntaxError, "argument name %q used more than once", named.Name)
+		}
+		seen[named.Name] = true
+		call.Named = append(call.Named, ast.NamedArg{Pos: c.pos(named.Location), Name: named.Name, Value: c.expr(named.Arg)})
+	}
+	call.Filter = c.expr(f.AggFilter)
+	return call
+}
+
+// valueFunctions are the functions that SQL calls without parentheses.
+var valueFunctions = map[pg.SQLValueFunctionOp]struct {
+	name string
+	// roundedTo is set for the forms with a precision, which are a cast to this type.
+	roundedTo string
+}{
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_DATE:        {name: "current_date"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_TIME:        {name: "current_time"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_TIME_N:      {name: "current_time", roundedTo: "timetz"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP:   {name: "current_timestamp"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP_N: {name: "current_timestamp", roundedTo: "timestamptz"},
+	pg.SQLValueFunctionOp_SVFOP_LOCALTIME:           {name: "localtime"},
+	pg.SQLValueFunctionOp_SVFOP_LOCALTIME_N:         {name: "localtime", roundedTo: "time"},
+	pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP:      {name: "localtimestamp"},
+	pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP_N:    {name: "localtimestamp", roundedTo: "timestamp"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_ROLE:        {name: "current_role"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_USER:        {name: "current_user"},
+	pg.SQLValueFunctionOp_SVFOP_USER:                {name: "user"},
+	pg.SQLValueFunctionOp_SVFOP_SESSION_USER:        {name: "session_user"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_CATALOG:     {name: "current_catalog"},
+	pg.SQLValueFunctionOp_SVFOP_CURRENT_SCHEMA:      {name: "current_schema"},
+}
+
+func (c *converter) valueFunction(f *pg.SQLValueFunction) ast.Expr {
+	pos, function := c.pos(f.Location), valueFunctions[f.Op]
+	call := &ast.Call{Pos: pos, Name: function.name}
+	if function.roundedTo == "" {
+		return call
+	}
+	return &ast.Cast{Pos: pos, Arg: call, Type: ast.TypeName{Pos: pos, Name: function.roundedTo, Modifiers: []int32{f.Typmod}}}
+}

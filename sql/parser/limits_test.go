@@ -1,0 +1,92 @@
+package parser_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/headwater-sql/headwater/sql/parser"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// A shape is SQL that grows by repeating what comes before and after its core.
+type shape struct{ head, before, core, after, tail string }
+
+func (s shape) sql(n int) string {
+	return s.head + strings.Repeat(s.before, n) + s.core + strings.Repeat(s.after, n) + s.tail
+}
+
+func TestNesting(t *testing.T) {
+	for name, s := range map[string]shape{
+		"sum":               {head: "SELECT ", core: "1", after: "+1"},
+		"concatenation":     {head: "SELECT ", core: "a", after: " || a"},
+		"signs":             {head: "SELECT ", before: "+", core: "a"},
+		"casts":             {head: "SELECT ", core: "1", after: "::int"},
+		"parentheses":       {head: "SELECT ", before: "(", core: "1", after: ")"},
+		"calls":             {head: "SELECT ", before: "f(x => ", core: "1", after: ")"},
+		"arrays":            {head: "SELECT ARRAY", before: "[", core: "1", after: "]"},
+		"case":              {head: "SELECT ", before: "CASE WHEN a THEN ", core: "1", after: " END"},
+		"not":               {head: "SELECT ", before: "NOT ", core: "a"},
+		"null tests":        {head: "SELECT ", core: "a", after: " ISNULL"},
+		"time zones":        {head: "SELECT ", core: "a", after: " AT TIME ZONE z"},
+		"collations":        {head: "SELECT ", core: "a", after: " COLLATE c"},
+		"in":                {head: "SELECT ", core: "a", after: " IN (1, 2)"},
+		"connectives":       {head: "SELECT ", before: "a OR b AND (", core: "c", after: ")"},
+		"unions":            {core: "SELECT 1, 2", after: " UNION SELECT 1, 2"},
+		"joins":             {head: "SELECT * FROM ", core: "t", after: " JOIN t ON a AND b"},
+		"derived tables":    {before: "SELECT * FROM (", core: "SELECT 1", after: ") t"},
+		"common tables":     {before: "WITH t AS (", core: "SELECT 1", after: ") TABLE t"},
+		"subqueries":        {head: "SELECT ", before: "(SELECT 1 ORDER BY a OR b AND ", core: "c", after: ")"},
+		"keyword columns":   {head: "SELECT ", core: "1", after: " + t.and + t.end"},
+		"keyword labels":    {core: "SELECT 1", after: " case UNION SELECT 1 end"},
+		"in a watermark":    {head: "CREATE SOURCE s (WATERMARK FOR t AS ", core: "t", after: "-1", tail: ")"},
+		"in a subscription": {head: "COPY (SUBSCRIBE (SELECT ", core: "1", after: "*1", tail: ")) TO STDOUT"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, n := range []int{parser.MaxDepth + 1, 10 * parser.MaxDepth} {
+				if _, err := parser.Parse(s.sql(n)); !sqlerr.Is(err, sqlerr.StatementTooComplex) {
+					t.Errorf("%d levels: got %v, want 54001", n, err)
+				}
+			}
+			// Each backend must get through the deepest tree that is let in.
+			n := (parser.MaxDepth - 5) / max(1, strings.Count(s.after, "+"))
+			if _, err := parser.Parse(s.sql(n)); err != nil && !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+				t.Errorf("%d levels: %#v", n, err)
+			}
+		})
+	}
+}
+
+func TestTooComplex(t *testing.T) {
+	for name, sql := range map[string]string{
+		"100,000 terms":      shape{head: "SELECT ", core: "1", after: "+1"}.sql(100_000),
+		"chains in chains":   shape{head: "SELECT ", before: "(", core: "1", after: strings.Repeat("+1", 100) + ")"}.sql(100),
+		"chain of between":   shape{head: "SELECT ", core: "a", after: " BETWEEN 1 AND 2 IS NULL"}.sql(10_000),
+		"operator run":       shape{head: "SELECT ", before: "+-", core: "1"}.sql(200_000),
+		"comment run":        shape{head: "SELECT ", before: "/*", core: " ", after: "*/"}.sql(200_000),
+		"doubling between":   shape{head: "SELECT ", before: "(", core: "a", after: " BETWEEN b AND c)"}.sql(40),
+		"doubling bounds":    shape{head: "SELECT ", before: "(a BETWEEN SYMMETRIC b AND ", core: "c", after: ")"}.sql(40),
+		"doubling case":      shape{head: "SELECT ", before: "CASE ", core: "a", after: " WHEN 1 THEN 2 WHEN 2 THEN 1 END"}.sql(40),
+		"repeated long text": shape{head: "SELECT CASE '" + strings.Repeat("x", 1<<18) + "'", after: " WHEN a THEN 1", tail: " END"}.sql(1000),
+	} {
+		if _, err := parser.Parse(sql); !sqlerr.Is(err, sqlerr.StatementTooComplex) || sqlerr.From(err).Position == 0 {
+			t.Errorf("%s: got %#v, want 54001 with a position", name, err)
+		}
+	}
+}
+
+func TestWideStatements(t *testing.T) {
+	for name, sql := range map[string]string{
+		"values":     shape{head: "INSERT INTO t VALUES (0)", after: ", (-1)"}.sql(50_000),
+		"in list":    shape{head: "SELECT a IN (0", after: ", -1", tail: ")"}.sql(20_000),
+		"and":        shape{head: "SELECT a", after: " AND a + 1 <> 2"}.sql(5000),
+		"or":         shape{head: "SELECT a", after: " OR (a = 1 AND NOT b) OR c BETWEEN 1 AND 2"}.sql(2500),
+		"branches":   shape{head: "SELECT CASE a % 7", after: " WHEN -1 THEN a + 1", tail: " END"}.sql(5000),
+		"statements": shape{after: "SELECT 1 + 1;"}.sql(2000),
+		"string":     shape{head: "SELECT '", after: "+-", tail: "'"}.sql(50_000),
+		"comment":    shape{head: "SELECT 1 ", after: "--"}.sql(50_000),
+	} {
+		if _, err := parser.Parse(sql); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

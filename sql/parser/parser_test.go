@@ -1,0 +1,161 @@
+package parser_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/parser"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+var update = flag.Bool("update", false, "rewrite the answers in testdata")
+
+// A file in testdata is a list of cases with blank lines between them. Each is
+// SQL, this line, and the answer. Only positions.txt shows the nodes' positions.
+const divider = "\n----\n"
+
+type testCase struct{ sql, answer string }
+
+func readCases(tb testing.TB) map[string][]testCase {
+	tb.Helper()
+	paths, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(paths) == 0 {
+		tb.Fatalf("no cases found: %v", err)
+	}
+	files := map[string][]testCase{}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		for block := range strings.SplitSeq(strings.TrimSpace(string(data)), "\n\n") {
+			sql, answer, _ := strings.Cut(block, divider)
+			files[path] = append(files[path], testCase{sql, answer})
+		}
+	}
+	return files
+}
+
+func (p printer) answer(sql string) string {
+	statements, err := parser.Parse(sql)
+	if err != nil {
+		e := sqlerr.From(err)
+		answer := fmt.Sprintf("%s at %d %.16q: %s", e.Code, e.Position, sql[max(e.Position-1, 0):], e.Message)
+		return strings.TrimSuffix(answer+"\nhint: "+e.Hint, "\nhint: ")
+	}
+	if len(statements) == 0 {
+		return "no statements"
+	}
+	var lines []string
+	for _, statement := range statements {
+		// The text of a CREATE is usually the whole case, and not worth repeating.
+		lines = append(lines, strings.ReplaceAll(p.print(statement), fmt.Sprintf(" Text:%q", sql), ""))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestCases(t *testing.T) {
+	for path, cases := range readCases(t) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			p := printer{positions: filepath.Base(path) == "positions.txt"}
+			var blocks []string
+			for _, c := range cases {
+				got := p.answer(c.sql)
+				if got != c.answer && !*update {
+					t.Errorf("%s\n got: %s\nwant: %s", c.sql, got, c.answer)
+				}
+				blocks = append(blocks, c.sql+divider+got+"\n")
+			}
+			if *update {
+				if err := os.WriteFile(path, []byte(strings.Join(blocks, "\n")), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func TestEncoding(t *testing.T) {
+	for sql, position := range map[string]int{
+		"SELECT 1\x00; DROP TABLE t": 9,
+		"SELECT 'é\xff'":             11,
+		"SELECT '\uFFFD' -- \xc3":    17,
+	} {
+		_, err := parser.Parse(sql)
+		if !sqlerr.Is(err, sqlerr.InvalidEncoding) || sqlerr.From(err).Position != position {
+			t.Errorf("%q: got %#v, want 22021 at %d", sql, err, position)
+		}
+	}
+}
+
+func TestConcurrentUse(t *testing.T) {
+	parser.Warm()
+	var group sync.WaitGroup
+	for worker := range 8 {
+		group.Go(func() {
+			for i := range 50 {
+				name := fmt.Sprintf("s%d_%d", worker, i)
+				if _, err := parser.Parse("SELECT 1 1" + name); !sqlerr.Is(err, sqlerr.SyntaxError) {
+					t.Errorf("got %v, want a syntax error", err)
+				}
+				statements, err := parser.Parse("SHOW " + name)
+				if err != nil || statements[0].(*ast.Show).Name != name {
+					t.Errorf("SHOW %s: got %v, %v", name, statements, err)
+				}
+			}
+		})
+	}
+	group.Wait()
+}
+
+func FuzzParse(f *testing.F) {
+	for _, cases := range readCases(f) {
+		for _, c := range cases {
+			f.Add(c.sql)
+		}
+	}
+	parser.Warm()
+	f.Fuzz(func(t *testing.T, sql string) {
+		statements, err := parser.Parse(sql)
+		if err == nil {
+			// The printer panics on a nil node where the tree promises one.
+			printer{}.print(statements)
+			return
+		}
+		e, ok := errors.AsType[*sqlerr.Error](err)
+		switch {
+		case !ok || e.Code == sqlerr.Internal || statements != nil:
+			t.Fatalf("got %v, %#v", statements, err)
+		case e.Position < 0 || e.Position > len(sql)+1:
+			t.Fatalf("position outside the text: %#v", e)
+		case e.Code == sqlerr.FeatureNotSupported && (e.Hint == "" || e.Position == 0):
+			t.Fatalf("refusal without a hint or a position: %#v", e)
+		}
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	parser.Warm()
+	for _, c := range []struct{ name, sql string }{
+		{"lookup", "SELECT name, district FROM stations WHERE name = $1"},
+		{"view", "CREATE MATERIALIZED VIEW hourly AS SELECT window_start, station, avg(pm25) " +
+			"FROM tumble(readings, ts, INTERVAL '1 hour') GROUP BY window_start, station EMIT ON WINDOW CLOSE"},
+		{"insert1000", "INSERT INTO t VALUES (0, 'a', 0.5)" + strings.Repeat(", (1, 'b', 1.5)", 999)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := parser.Parse(c.sql); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

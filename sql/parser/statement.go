@@ -1,0 +1,188 @@
+package parser
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+func (c *converter) statement(node *pg.Node) ast.Statement {
+	switch n := node.Node.(type) {
+	case *pg.Node_SelectStmt:
+		return c.query(n.SelectStmt)
+	case *pg.Node_InsertStmt:
+		return c.insert(n.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		return c.update(n.UpdateStmt)
+	case *pg.Node_DeleteStmt:
+		return c.delete(n.DeleteStmt)
+	case *pg.Node_CopyStmt:
+		return c.copyOut(n.CopyStmt)
+	case *pg.Node_TransactionStmt:
+		return c.transaction(n.TransactionStmt)
+	case *pg.Node_VariableSetStmt:
+		return c.set(n.VariableSetStmt)
+	case *pg.Node_VariableShowStmt:
+		return &ast.Show{Name: strings.ToLower(n.VariableShowStmt.Name)}
+	case *pg.Node_DeallocateStmt:
+		return &ast.Deallocate{Name: n.DeallocateStmt.Name}
+	case *pg.Node_CreateStmt, *pg.Node_CreateTableAsStmt:
+		// Only forms without a column list come this way, and each has its own refusal.
+		c.tableDefinition(node)
+	case *pg.Node_MergeStmt:
+		c.refuse(c.find(pg.Token_MERGE), "MERGE", upsertHint)
+	}
+	c.refuseStatement(c.fragment)
+	return nil
+}
+
+const upsertHint = "Run UPDATE, and then INSERT if it changed no row."
+
+// checkChange refuses the clauses that INSERT, UPDATE and DELETE have in common.
+func (c *converter) checkChange(with *pg.WithClause, returning []*pg.Node) {
+	if with != nil {
+		c.refuse(c.pos(with.Location), "WITH before INSERT, UPDATE or DELETE", "Put WITH inside the query: INSERT INTO t WITH ... SELECT ....")
+	}
+	if len(returning) > 0 {
+		c.refuse(c.find(pg.Token_RETURNING), "RETURNING", "Read the rows with a separate SELECT.")
+	}
+}
+
+func (c *converter) insert(s *pg.InsertStmt) *ast.Insert {
+	c.checkChange(s.WithClause, s.ReturningList)
+	if s.OnConflictClause != nil {
+		c.refuse(c.pos(s.OnConflictClause.Location), "ON CONFLICT", upsertHint)
+	}
+	if s.Override != pg.OverridingKind_OVERRIDING_NOT_SET {
+		c.refuse(c.find(pg.Token_OVERRIDING), "OVERRIDING", "Leave it out: there are no identity columns.")
+	}
+	// Only ON CONFLICT and RETURNING could refer to the table's alias.
+	insert := &ast.Insert{Table: c.tableRef(s.Relation).Name}
+	for _, column := range s.Cols {
+		insert.Columns = append(insert.Columns, c.assignedColumn(column.GetResTarget()))
+	}
+	switch source := s.SelectStmt.GetSelectStmt(); {
+	case source == nil:
+	case isBareValues(source):
+		insert.Source = &ast.Query{Body: c.values(source.ValuesLists, c.exprOrDefault)}
+	default:
+		insert.Source = c.query(source)
+	}
+	return insert
+}
+
+// isBareValues reports whether s is VALUES with no other clause, which is the
+// only query that may contain DEFAULT.
+func isBareValues(s *pg.SelectStmt) bool {
+	return len(s.ValuesLists) > 0 && s.WithClause == nil && len(s.SortClause) == 0 &&
+		s.LimitCount == nil && s.LimitOffset == nil && len(s.LockingClause) == 0
+}
+
+func (c *converter) assignedColumn(target *pg.ResTarget) ast.Name {
+	name := ast.Name{Pos: c.pos(target.Location), Name: target.Name}
+	if len(target.Indirection) > 0 {
+		c.refuse(name.Pos, "assigning to a field or element", "Name the whole column, without its table.")
+	}
+	return name
+}
+
+const keyListHint = "Select the keys first, and list them in WHERE key IN (...)."
+
+func (c *converter) update(s *pg.UpdateStmt) *ast.Update {
+	c.checkChange(s.WithClause, s.ReturningList)
+	if len(s.FromClause) > 0 {
+		c.refuse(c.find(pg.Token_FROM), "UPDATE ... FROM", keyListHint)
+	}
+	update := &ast.Update{Table: c.tableRef(s.Relation)}
+	for _, node := range s.TargetList {
+		target := node.GetResTarget()
+		column := c.assignedColumn(target)
+		if target.Val.GetMultiAssignRef() != nil {
+			c.refuse(column.Pos, "assigning to a list of columns", "Write SET a = ..., b = ....")
+		}
+		update.Set = append(update.Set, ast.Assignment{Column: column, Value: c.exprOrDefault(target.Val)})
+	}
+	update.Where = c.expr(s.WhereClause)
+	return update
+}
+
+func (c *converter) delete(s *pg.DeleteStmt) *ast.Delete {
+	c.checkChange(s.WithClause, s.ReturningList)
+	if len(s.UsingClause) > 0 {
+		c.refuse(c.find(pg.Token_USING), "DELETE ... USING", keyListHint)
+	}
+	return &ast.Delete{Table: c.tableRef(s.Relation), Where: c.expr(s.WhereClause)}
+}
+
+func (c *converter) transaction(s *pg.TransactionStmt) *ast.Transaction {
+	if s.Chain {
+		c.refuse(c.find(pg.Token_AND), "AND CHAIN", "Start the next transaction with BEGIN.")
+	}
+	switch s.Kind {
+	case pg.TransactionStmtKind_TRANS_STMT_BEGIN, pg.TransactionStmtKind_TRANS_STMT_START:
+		return c.begin(s.Options)
+	case pg.TransactionStmtKind_TRANS_STMT_COMMIT:
+		return &ast.Transaction{Op: ast.Commit}
+	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK:
+		return &ast.Transaction{Op: ast.Rollback}
+	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT, pg.TransactionStmtKind_TRANS_STMT_RELEASE, pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
+		c.refuse(0, "a savepoint", "Roll back the whole transaction, and run it again.")
+	default:
+		c.refuse(0, "two-phase commit", "Use COMMIT or ROLLBACK.")
+	}
+	return nil
+}
+
+// begin accepts the isolation levels that one snapshot satisfies. DEFERRABLE has
+// no effect at those levels.
+func (c *converter) begin(modes []*pg.Node) *ast.Transaction {
+	begin := &ast.Transaction{Op: ast.Begin}
+	for _, node := range modes {
+		mode := node.GetDefElem()
+		value := mode.Arg.GetAConst()
+		switch {
+		case mode.Defname == "transaction_read_only":
+			begin.ReadOnly = value.GetIval().GetIval() != 0
+		case value.GetSval().GetSval() == "serializable":
+			c.refuse(c.pos(value.Location), "isolation level SERIALIZABLE", "Use REPEATABLE READ.")
+		}
+	}
+	return begin
+}
+
+func (c *converter) set(s *pg.VariableSetStmt) *ast.Set {
+	if s.IsLocal {
+		c.refuse(c.find(pg.Token_LOCAL), "SET LOCAL", "Use SET, and RESET the setting afterwards.")
+	}
+	set := &ast.Set{Name: strings.ToLower(s.Name)}
+	switch s.Kind {
+	case pg.VariableSetKind_VAR_SET_VALUE:
+		values := make([]string, len(s.Args))
+		for i, arg := range s.Args {
+			values[i] = c.settingValue(arg)
+		}
+		set.Value = strings.Join(values, ", ")
+	case pg.VariableSetKind_VAR_SET_DEFAULT, pg.VariableSetKind_VAR_RESET, pg.VariableSetKind_VAR_RESET_ALL:
+		set.Reset = true
+	case pg.VariableSetKind_VAR_SET_CURRENT:
+		c.refuse(c.find(pg.Token_FROM), "SET FROM CURRENT", "Give the value: SET name = value.")
+	default:
+		c.refuse(0, "SET "+s.Name, "Give the modes of a transaction in BEGIN, as in BEGIN READ ONLY.")
+	}
+	return set
+}
+
+func (c *converter) settingValue(node *pg.Node) string {
+	switch n := node.Node.(type) {
+	case *pg.Node_AConst:
+		return c.literal(n.AConst).Text
+	case *pg.Node_TypeCast:
+		c.refuse(c.find(pg.Token_INTERVAL), "an interval as a time zone", "Name the zone, as in SET TIME ZONE 'Europe/Berlin'.")
+	default:
+		c.failf(c.locationOf(node), sqlerr.SyntaxError, "the value of a setting must be a constant")
+	}
+	return ""
+}
