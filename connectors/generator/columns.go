@@ -1,0 +1,210 @@
+package generator
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// class says what the int64 values of a series mean.
+type class uint8
+
+const (
+	number  class = iota // the value divided by ten to the power of scale
+	label                // prefix, and then the value unless it is 0
+	instant              // a timestamptz
+	flag                 // 1 for true and 0 for false
+)
+
+// series is a column on offer.
+type series struct {
+	name   string
+	class  class
+	scale  int32
+	prefix string
+	// greatest bounds the values of a number or a label.
+	greatest int64
+}
+
+// naturalKind is the kind that holds every value of the series.
+func (s series) naturalKind() types.Kind {
+	if s.class == number && s.scale > 0 {
+		return types.Float8
+	}
+	return [...]types.Kind{number: types.Int8, label: types.Text, instant: types.Timestamptz, flag: types.Bool}[s.class]
+}
+
+func (s series) appendText(dst []byte, x int64, zone *time.Location) []byte {
+	switch s.class {
+	case number:
+		return types.DecimalFromSmall(x, s.scale).AppendText(dst)
+	case instant:
+		return types.AppendTimestamp(dst, x, types.Timestamptz, zone)
+	case flag:
+		return strconv.AppendBool(dst, x != 0)
+	default:
+		if dst = append(dst, s.prefix...); x == 0 {
+			return dst
+		}
+		return strconv.AppendInt(dst, x, 10)
+	}
+}
+
+// payload spells a row, with every series, as a JSON object.
+func payload(offered []series, values [][]int64, row int) []byte {
+	out := []byte{'{'}
+	for i, s := range offered {
+		text := s.appendText(nil, values[i][row], time.UTC)
+		if s.class == label || s.class == instant {
+			text, _ = json.Marshal(string(text)) // a string always can be
+		}
+		out = append(strconv.AppendQuote(out, s.name), ':')
+		out = append(append(out, text...), ',')
+	}
+	out[len(out)-1] = '}'
+	return out
+}
+
+// writer appends values of a series to a declared column.
+type writer func(v *column.Vector, values []int64)
+
+// output fills a declared column from a series.
+type output struct {
+	series int
+	write  writer
+}
+
+// matchColumns checks that each column can hold all its values, so no generated
+// row is ever malformed.
+func matchColumns(fields []types.Field, offered []series, zone *time.Location) ([]output, error) {
+	outputs := make([]output, len(fields))
+	for i, f := range fields {
+		at := slices.IndexFunc(offered, func(s series) bool { return strings.EqualFold(s.name, f.Name) })
+		if at < 0 {
+			names := make([]string, len(offered))
+			for i, s := range offered {
+				names[i] = s.name
+			}
+			return nil, sqlerr.New(sqlerr.UndefinedColumn, "the generator has no column %q", f.Name).
+				WithHint("The columns on offer are: %s.", strings.Join(names, ", "))
+		}
+		s := offered[at]
+		outputs[i] = output{series: at, write: s.writer(f.Type, zone)}
+		if outputs[i].write == nil {
+			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "type %s cannot hold every value of the generator's column %q", f.Type, f.Name).
+				WithHint("Declare it as %s.", s.naturalKind())
+		}
+	}
+	return outputs, nil
+}
+
+// writer returns nil if some values would not fit the type.
+func (s series) writer(t types.Type, zone *time.Location) writer {
+	switch k := t.Kind; {
+	case k.IsString():
+		return s.textWriter(t, zone)
+	case k.IsNumber() && s.class == number:
+		return s.numberWriter(t)
+	case k.IsNumber() && s.class == flag:
+		return series{greatest: 1}.numberWriter(t)
+	case k == types.Bool && s.class == flag:
+		return func(v *column.Vector, values []int64) {
+			v.Resize(len(values))
+			for i, x := range values {
+				v.Bools[i] = x != 0
+			}
+		}
+	case (k.IsTimestamp() || k == types.Date) && s.class == instant:
+		return timeWriter(t, zone)
+	default:
+		return nil
+	}
+}
+
+func (s series) textWriter(t types.Type, zone *time.Location) writer {
+	longest := s.appendText(nil, s.greatest, zone)
+	if s.class == instant {
+		longest = []byte("10000-01-01 00:00:00.000001+00:00:00 BC")
+	}
+	if column.NewVector(t).AppendText(longest, zone) != nil {
+		return nil
+	}
+	return func(v *column.Vector, values []int64) {
+		v.Data, v.Offsets = slices.Grow(v.Data, len(values)*len(longest)), slices.Grow(v.Offsets, len(values))
+		for _, x := range values {
+			v.Data = s.appendText(v.Data, x, zone)
+			v.EndBytes()
+		}
+	}
+}
+
+func (s series) numberWriter(t types.Type) writer {
+	unit := math.Pow10(int(s.scale))
+	switch t.Kind {
+	case types.Float4, types.Float8:
+		return func(v *column.Vector, values []int64) {
+			v.Resize(len(values))
+			for i, x := range values {
+				if v.Floats[i] = float64(x) / unit; t.Kind == types.Float4 {
+					v.Floats[i] = float64(float32(v.Floats[i]))
+				}
+			}
+		}
+	case types.Numeric:
+		return s.decimalWriter(t)
+	}
+	whole := int64(unit)
+	switch {
+	case s.greatest/whole > types.MaxInt(t.Kind):
+		return nil
+	case whole == 1:
+		return func(v *column.Vector, values []int64) { v.Ints = append(v.Ints, values...) }
+	}
+	return func(v *column.Vector, values []int64) {
+		v.Resize(len(values))
+		for i, x := range values {
+			v.Ints[i] = (x + whole/2) / whole
+		}
+	}
+}
+
+func (s series) decimalWriter(t types.Type) writer {
+	scale := s.scale
+	if t.Limited {
+		if _, err := types.DecimalFromSmall(s.greatest, s.scale).Fit(t.Precision, t.Scale); err != nil {
+			return nil
+		}
+		scale = t.Scale
+	}
+	return func(v *column.Vector, values []int64) {
+		for _, x := range values {
+			v.Data = types.DecimalFromSmall(x, s.scale).Round(scale).Encode(v.Data)
+			v.EndBytes()
+		}
+	}
+}
+
+// timeWriter converts as a cast does: a type without a zone gets the local time.
+func timeWriter(t types.Type, zone *time.Location) writer {
+	return func(v *column.Vector, values []int64) {
+		v.Resize(len(values))
+		for i, x := range values {
+			if t.Kind != types.Timestamptz {
+				x += types.ZoneOffset(x, zone)
+			}
+			if t.Kind == types.Date {
+				x, _ = types.FloorDiv(x, types.MicrosPerDay)
+			} else if t.Limited {
+				x = types.RoundTimestamp(x, t.Precision)
+			}
+			v.Ints[i] = x
+		}
+	}
+}

@@ -1,0 +1,297 @@
+package generator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/options"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+type with = map[string]string
+
+func allFields() []types.Field {
+	var fields []types.Field
+	for _, s := range new(sensors).series() {
+		fields = append(fields, types.Field{Name: s.name, Type: s.naturalKind().Type()})
+	}
+	return fields
+}
+
+func config(fields []types.Field, opts with) connectors.Config {
+	all := with{"connector": "generator", "kind": "sensors"}
+	maps.Copy(all, opts)
+	return connectors.Config{Fields: fields, Options: options.NewReader(all), Zone: time.UTC, Created: time.Now()}
+}
+
+func open(t testing.TB, c connectors.Config) connectors.Source {
+	t.Helper()
+	s, err := connectors.NewSource(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func request(fields []types.Field, from, until int64, maxRows int) connectors.ReadRequest {
+	return connectors.ReadRequest{
+		Ranges:   []connectors.Range{{Partition: "sensors", From: connectors.Position{Offset: from}, Until: until}},
+		MaxRows:  maxRows,
+		NewBatch: func() *column.Batch { return column.NewBatch(types.Of(fields)) },
+	}
+}
+
+// read returns the rows of a range, and whether the source ended with them.
+func read(t *testing.T, c connectors.Config, from, until int64, maxRows int) (rows *column.Batch, last bool) {
+	t.Helper()
+	req := request(c.Fields, from, until, maxRows)
+	rows = req.NewBatch()
+	err := open(t, c).Read(t.Context(), req, func(chunk *connectors.Chunk) error {
+		rows.Append(chunk.Batch)
+		last = chunk.Last
+		if chunk.Batch.Rows > maxRows || chunk.Next.Offset != from+int64(rows.Rows) {
+			t.Errorf("a chunk of %d rows leads to %d", chunk.Batch.Rows, chunk.Next.Offset)
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rows, last
+}
+
+func lines(b *column.Batch) []string {
+	out := make([]string, b.Rows)
+	for row := range out {
+		var line []byte
+		for _, v := range b.Columns {
+			line = append(v.FormatText(line, row, time.UTC), '|')
+		}
+		out[row] = string(line)
+	}
+	return out
+}
+
+func TestAnyRangeReplays(t *testing.T) {
+	c := config(allFields(), with{"rows": "500", "sensors": "7"})
+	whole, last := read(t, c, 0, connectors.NoEnd, 1000)
+	if whole.Rows != 500 || !last {
+		t.Fatalf("read %d rows, last = %v", whole.Rows, last)
+	}
+	for _, r := range [][3]int64{{0, 1, 1}, {13, 200, 17}, {499, 500, 5}, {500, 900, 5}} {
+		part, last := read(t, c, r[0], r[1], int(r[2]))
+		if !slices.Equal(lines(part), lines(whole)[r[0]:min(r[1], 500)]) || last != (r[1] >= 500) {
+			t.Errorf("range %v differs from the whole", r)
+		}
+	}
+	if got := lines(whole)[9]; !strings.HasPrefix(got, "2025-01-01 00:00:00.009+00|9|3|sensor-3|station-3|server|") {
+		t.Errorf("row 9 is %s", got)
+	}
+}
+
+func TestSeedsAndNodesDiffer(t *testing.T) {
+	seen := map[string]bool{}
+	for _, seed := range []string{"1", "2"} {
+		for _, node := range []string{"", "north", "south"} {
+			c := config(allFields()[temperature:], with{"rows": "3", "seed": seed})
+			c.Host.Node = node
+			rows, _ := read(t, c, 0, 3, 3)
+			seen[strings.Join(lines(rows), "")] = true
+		}
+	}
+	if len(seen) != 6 {
+		t.Errorf("six generators gave %d different streams", len(seen))
+	}
+}
+
+func TestDeclaredTypes(t *testing.T) {
+	opts := with{"rows": "1", "start": "2030-06-30 23:30:00.75"}
+	natural, _ := read(t, config(allFields(), opts), 0, 1, 1)
+	heat := natural.Columns[temperature].Floats[0]
+	for _, test := range []struct {
+		name string
+		typ  types.Type
+		want string
+	}{
+		{"TS", types.Timestamptz.Type(), "2030-07-01 04:30:00.75+00"},
+		{"ts", types.Type{Kind: types.Timestamp, Limited: true}, "2030-06-30 23:30:01"},
+		{"ts", types.Date.Type(), "2030-06-30"},
+		{"ts", types.Text.Type(), "2030-06-30 23:30:00.75-05"},
+		{"seq", types.Int2.Type(), "0"},
+		{"sensor_id", types.Text.Type(), "1"},
+		{"sensor", types.Type{Kind: types.Varchar, Limited: true, Precision: 9}, "sensor-1"},
+		{"temperature", types.Float4.Type(), strconv.FormatFloat(heat, 'f', -1, 32)},
+		{"temperature", types.Numeric.Type(), strconv.FormatFloat(heat, 'f', 2, 64)},
+		{"temperature", types.Type{Kind: types.Numeric, Limited: true, Precision: 6, Scale: 4}, strconv.FormatFloat(heat, 'f', 4, 64)},
+		{"temperature", types.Int4.Type(), strconv.Itoa(int(math.Round(heat)))},
+		{"faulty", types.Int4.Type(), map[bool]string{false: "0", true: "1"}[natural.Columns[faulty].Bools[0]]},
+	} {
+		c := config([]types.Field{{Name: test.name, Type: test.typ}}, opts)
+		c.Zone = time.FixedZone("", -5*3600)
+		if rows, _ := read(t, c, 0, 1, 1); lines(rows)[0] != test.want+"|" {
+			t.Errorf("%s %s is %s, want %s", test.name, test.typ, lines(rows)[0], test.want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	bounded := with{"rows": "10"}
+	for _, test := range []struct {
+		name string
+		typ  types.Type
+		opts with
+		want string
+	}{
+		{"colour", types.Text.Type(), bounded, "on offer are: ts, seq, sensor_id"},
+		{"sensor", types.Int4.Type(), bounded, "Declare it as text"},
+		{"sensor", types.Type{Kind: types.Varchar, Limited: true, Precision: 8}, bounded, "Declare it as text"},
+		{"power", types.Type{Kind: types.Numeric, Limited: true, Precision: 3, Scale: 1}, bounded, "double precision"},
+		{"seq", types.Int4.Type(), with{"rate": "1"}, "Declare it as bigint"},
+		{"seq", types.Int8.Type(), nil, `"rate" or "rows"`},
+		{"seq", types.Int8.Type(), with{"rate": "0"}, `option "rate"`},
+		{"seq", types.Int8.Type(), with{"rows": "1", "start": "infinity"}, `option "start"`},
+		{"seq", types.Int8.Type(), with{"rows": "1", "kind": "clicks"}, "one of: sensors"},
+		{"seq", types.Int8.Type(), with{"row": "1"}, "Valid options"},
+	} {
+		_, err := connectors.NewSource(config([]types.Field{{Name: test.name, Type: test.typ}}, test.opts))
+		if err == nil || !strings.Contains(err.Error()+sqlerr.From(err).Hint, test.want) {
+			t.Errorf("%s %s with %v gave %v, want %s", test.name, test.typ, test.opts, err, test.want)
+		}
+	}
+}
+
+// The clock in this test is synctest's.
+func TestRowsComeWhenDue(t *testing.T) {
+	for _, rate := range []float64{0.5, 30, 100_000} {
+		synctest.Test(t, func(t *testing.T) {
+			c := config(allFields()[:1], with{"rate": strconv.FormatFloat(rate, 'f', -1, 64)})
+			s := open(t, c)
+			time.Sleep(2 * time.Second)
+			backlog := int64(2*rate) + 1
+			if parts, err := s.Partitions(t.Context()); err != nil || s.Bounded() || parts[0].End != backlog {
+				t.Fatalf("at rate %v the partitions are %v, %v", rate, parts, err)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second+time.Millisecond)
+			defer cancel()
+			rows, chunks := backlog, 0
+			err := s.Read(ctx, request(c.Fields, backlog, connectors.NoEnd, 4096), func(chunk *connectors.Chunk) error {
+				rows, chunks = chunk.Next.Offset, chunks+1
+				for _, micros := range chunk.Batch.Columns[0].Ints {
+					if lag := time.Since(time.UnixMicro(micros)); lag < 0 || lag > tick {
+						t.Fatalf("at rate %v a row came %v after its time", rate, lag)
+					}
+				}
+				return nil
+			})
+			if !errors.Is(err, context.DeadlineExceeded) || rows != int64(6*rate)+1 || chunks > 400 {
+				t.Errorf("at rate %v: %d rows in %d chunks, then %v", rate, rows, chunks, err)
+			}
+		})
+	}
+}
+
+func TestValuesStayInBounds(t *testing.T) {
+	m := &sensors{settings: settings{rate: 100, rows: connectors.NoEnd}, count: 5000}
+	values := make([][]int64, len(m.series()))
+	for i := range values {
+		values[i] = make([]int64, 200_000)
+	}
+	m.fill(values, 0)
+	for i, s := range m.series() {
+		if lo, hi := slices.Min(values[i]), slices.Max(values[i]); s.class == number && (lo < 0 || hi > s.greatest) {
+			t.Errorf("%s runs from %d to %d", s.name, lo, hi)
+		}
+	}
+}
+
+func TestThereIsSomethingToLearn(t *testing.T) {
+	const n = 20_000
+	rows, _ := read(t, config(allFields(), with{"rows": "20000"}), 0, n, 1000)
+	features := mat.NewDense(n, 3, nil)
+	var faults, mistakes int
+	for i := range n {
+		heat, shake := rows.Columns[temperature].Floats[i], rows.Columns[vibration].Floats[i]
+		features.SetRow(i, []float64{1, heat, shake})
+		if rows.Columns[faulty].Bools[i] {
+			faults++
+		}
+		if rows.Columns[faulty].Bools[i] != (shake+0.15*heat > 6.8) {
+			mistakes++
+		}
+	}
+	if faults < n/25 || faults > n/5 || mistakes == 0 || mistakes > faults/4 {
+		t.Errorf("%d faults, and a line misjudges %d rows", faults, mistakes)
+	}
+	var fit mat.VecDense
+	if err := fit.SolveVec(features, mat.NewVecDense(n, rows.Columns[power].Floats)); err != nil {
+		t.Fatal(err)
+	}
+	if !mat.EqualApprox(&fit, mat.NewVecDense(3, []float64{40, 2.5, 12}), 0.01) {
+		t.Errorf("power's coefficients are %v", fit.RawVector().Data)
+	}
+}
+
+func TestUnreadColumnsAndRecords(t *testing.T) {
+	c := config(allFields(), with{"rows": "10"})
+	req := request(c.Fields, 4, 10, 3)
+	req.NewBatch = func() *column.Batch { return &column.Batch{Columns: make([]*column.Vector, len(c.Fields))} }
+	var positions []string
+	err := open(t, c).Read(t.Context(), req, func(chunk *connectors.Chunk) error {
+		record := chunk.Record(1)
+		var row struct{ Seq int }
+		err := json.Unmarshal(record.Payload, &row)
+		positions = append(positions, record.Position, strconv.Itoa(row.Seq))
+		return err
+	})
+	if err != nil || !slices.Equal(positions, []string{"sensors:5", "5", "sensors:8", "8"}) {
+		t.Errorf("got %v, %v", positions, err)
+	}
+}
+
+// readInto returns a function that reads n rows into one batch again and again.
+func readInto(t testing.TB, fields []types.Field, n int64) func() {
+	s, req := open(t, config(fields, with{"rows": "1000000"})), request(fields, 0, n, 4096)
+	batch := req.NewBatch()
+	req.NewBatch = func() *column.Batch {
+		batch.Reset()
+		return batch
+	}
+	return func() {
+		if err := s.Read(t.Context(), req, func(*connectors.Chunk) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestNoAllocationPerRow(t *testing.T) {
+	fields := append(allFields(),
+		types.Field{Name: "power", Type: types.Type{Kind: types.Numeric, Limited: true, Precision: 5, Scale: 1}},
+		types.Field{Name: "power", Type: types.Text.Type()},
+		types.Field{Name: "ts", Type: types.Text.Type()})
+	if allocs := testing.AllocsPerRun(2, readInto(t, fields, 10_000)); allocs > 50 {
+		t.Errorf("10,000 rows took %v allocations", allocs)
+	}
+}
+
+func BenchmarkAllColumns(b *testing.B) {
+	const n = 1_000_000
+	run := readInto(b, allFields(), n)
+	for b.Loop() {
+		run()
+	}
+	b.ReportMetric(float64(b.N)*n/b.Elapsed().Seconds(), "rows/s")
+}
