@@ -36,42 +36,53 @@ func newSandbox(host connectors.Host) (*sandbox, error) {
 	}
 	s := &sandbox{base: host.FileRoots[0]}
 	for _, root := range host.FileRoots {
-		s.roots = append(s.roots, resolve(filepath.Clean(root)))
+		resolved, err := resolve(root)
+		if err != nil {
+			return nil, readError(root, err)
+		}
+		s.roots = append(s.roots, resolved)
 	}
 	if host.DataDir != "" {
-		dir, err := filepath.Abs(host.DataDir)
-		if err != nil {
+		var err error
+		if s.dataDir, err = resolve(host.DataDir); err != nil {
 			return nil, readError(host.DataDir, err)
 		}
-		s.dataDir = resolve(dir)
 	}
 	return s, nil
 }
 
-// resolve follows the symbolic links of a clean, absolute path, also those that
-// lead to nothing yet. It never fails, so that a refusal tells nothing about
-// what exists outside the roots. Opening the result reports what is wrong.
-func resolve(path string) string {
+// resolve makes a path absolute and follows its symbolic links, also those that
+// lead to nothing yet. What is missing or unreadable is left as it is written,
+// so that a refusal tells nothing about what exists outside the roots.
+func resolve(name string) (string, error) {
 	const maxDanglingLinks = 40
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
 	rest := ""
-	for links := 0; ; {
+	for links := 0; links < maxDanglingLinks; {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return filepath.Join(target, rest)
+			return filepath.Join(target, rest), nil
 		}
 		parent := filepath.Dir(path)
 		if parent == path {
-			return filepath.Join(path, rest)
+			return filepath.Join(path, rest), nil
 		}
 		target, err := os.Readlink(path)
-		if err != nil || links == maxDanglingLinks {
+		if err != nil {
 			path, rest = parent, filepath.Join(filepath.Base(path), rest)
 			continue
 		}
 		if links++; !filepath.IsAbs(target) {
-			target = filepath.Join(resolve(parent), target)
+			if parent, err = filepath.EvalSymlinks(parent); err != nil {
+				return "", err
+			}
+			target = filepath.Join(parent, target)
 		}
 		path = filepath.Clean(target)
 	}
+	return "", syscall.ELOOP
 }
 
 // below returns the way from dir to path, if path is dir or lies within it.
@@ -89,7 +100,10 @@ func (s *sandbox) locate(name string) (place, error) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(s.base, name)
 	}
-	path := resolve(filepath.Clean(name))
+	path, err := resolve(name)
+	if err != nil {
+		return place{}, err
+	}
 	if s.inDataDir(path) {
 		return place{}, errDataDir
 	}

@@ -85,7 +85,7 @@ func (d *csvDecoder) appendCell(f *field, v *column.Vector, text []byte, quoted 
 
 func meansNull(text []byte) bool {
 	switch string(text) {
-	case "", "NA", "N/A", "NULL", "null", `\N`:
+	case "", "NA", "N/A", "n/a", "NULL", "null", `\N`:
 		return true
 	}
 	return false

@@ -46,11 +46,11 @@ func (s *splitter) split(text []byte, final bool) (Extent, error) {
 		if s.padded && s.count > 0 && i < len(text) && text[i] == ' ' {
 			i++
 		}
-		c := cell{start: i}
+		start := i
 		for i < len(text) && !s.stops[text[i]] {
 			i++
 		}
-		c.end = i
+		c := cell{start: start, end: i}
 		if i < len(text) && text[i] == '"' {
 			if len(trimSpaces(text[c.start:i])) > 0 {
 				return s.badQuote(text, final, "has a stray quote; put the cell in quotes and double those inside it")

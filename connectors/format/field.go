@@ -102,8 +102,8 @@ func (f *field) appendText(v *column.Vector, text []byte) error {
 	return v.AppendText(text, f.zone)
 }
 
-var errBareEpoch = errors.New("a bare number could count seconds or their fractions; " +
-	"set the option epoch_unit to 's', 'ms', 'us' or 'ns'")
+var errBareEpoch = errors.New("a bare number has no unit; if it counts from 1970, " +
+	"set the option epoch_unit to 's', 'ms', 'us' or 'ns', and otherwise write the date as YYYY-MM-DD")
 
 func (f *field) appendTime(v *column.Vector, text []byte) error {
 	if f.repeatsTime(text) {

@@ -167,7 +167,8 @@ func (d *JSONDecoder) scan(s []byte) int {
 		}
 		if m.match != noMatch {
 			if val := &d.values[m.column]; m.match >= val.match {
-				*val = value{start: start, end: i, n: n, form: form, match: m.match}
+				// A struct literal would be copied from the stack, which stalls the processor.
+				val.start, val.end, val.n, val.form, val.match = start, i, n, form, m.match
 			}
 		}
 	}

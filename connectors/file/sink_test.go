@@ -1,0 +1,121 @@
+package file
+
+import (
+	"errors"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// entries yields a batch for each number, which is a deletion if it is negative.
+// It then calls after, if given, and yields its error.
+func entries(after func() error, numbers ...int64) iter.Seq2[*column.Batch, error] {
+	return func(yield func(*column.Batch, error) bool) {
+		for _, n := range numbers {
+			b := column.NewBatch(types.Of(fields))
+			b.Columns[0].AppendInt(max(n, -n))
+			b.Columns[1].AppendString("x")
+			b.EndRow(n / max(n, -n))
+			if !yield(b, nil) {
+				return
+			}
+		}
+		if after != nil {
+			if err := after(); err != nil {
+				yield(nil, err)
+			}
+		}
+	}
+}
+
+func openSink(t *testing.T, c connectors.Config, wantLast uint64) connectors.Sink {
+	t.Helper()
+	s, err := connectors.NewSink(c)
+	check(t, err)
+	if last, err := s.Open(t.Context()); err != nil || last != wantLast {
+		t.Fatalf("Open gave %d, %v; want %d", last, err, wantLast)
+	}
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+// wantFiles compares the contents of all files in a folder, in the order of their names.
+func wantFiles(t *testing.T, host connectors.Host, folder string, want ...string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(host.FileRoots[0], folder, "*"))
+	check(t, err)
+	var got []string
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		check(t, err)
+		got = append(got, string(content))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%q hold %q, want %q", paths, got, want)
+	}
+}
+
+func TestSinkPublishesInOrderAndResumes(t *testing.T) {
+	host := newHost(t, nil)
+	s := openSink(t, config(host, "out/day", "format=csv"), 0)
+	check(t, s.Write(t.Context(), 9, entries(nil, 1, 2)))
+	check(t, s.Write(t.Context(), 10, entries(nil, 3)))
+	wantFiles(t, host, "out/day", "a,b\n1,x\n2,x\n", "a,b\n3,x\n")
+	openSink(t, config(host, "out/day", "format=csv"), 10)
+
+	other := config(host, "out/day")
+	other.UID = "two"
+	check(t, openSink(t, other, 0).Write(t.Context(), 11, entries(nil, 4)))
+	openSink(t, config(host, "out/day", "format=csv"), 10)
+	if got, err := readAll(t, config(host, "out/day")); err != nil || len(got.rows) != 4 || got.malformed != nil {
+		t.Errorf("reading back gave %+v, %v", got, err)
+	}
+}
+
+func TestFailedWriteLeavesNothing(t *testing.T) {
+	host := newHost(t, nil)
+	broken := errors.New("the outbox is unreadable")
+	err := openSink(t, config(host, "out"), 0).Write(t.Context(), 1, entries(func() error { return broken }, 1))
+	if !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
+	wantFiles(t, host, "out")
+}
+
+func TestOpenStopsOnlyItsOwnEarlierWriter(t *testing.T) {
+	host := newHost(t, nil)
+	s := openSink(t, config(host, "out"), 0)
+	opening := func(uid string, last uint64) func() error {
+		return func() error {
+			c := config(host, "out")
+			c.UID = uid
+			openSink(t, c, last)
+			return nil
+		}
+	}
+	check(t, s.Write(t.Context(), 1, entries(opening("two", 0), 1)))
+	wantError(t, s.Write(t.Context(), 2, entries(opening("one", 1), 2)), sqlerr.UndefinedFile, `"out"`)
+	wantFiles(t, host, "out", `{"a":1,"b":"x"}`+"\n")
+}
+
+func TestChangesNeedDebezium(t *testing.T) {
+	host := newHost(t, nil)
+	changing := func(with ...string) connectors.Config {
+		c := config(host, "out", with...)
+		c.AppendOnly = false
+		return c
+	}
+	for _, c := range []connectors.Config{changing(), changing("key=a"), changing("envelope=debezium", "format=csv"), config(host, "out", "key=a")} {
+		_, err := connectors.NewSink(c)
+		wantError(t, err, sqlerr.InvalidParameterValue, "envelope = 'debezium'")
+	}
+	check(t, openSink(t, changing("envelope=debezium"), 0).Write(t.Context(), 1, entries(nil, 1, -1)))
+	wantFiles(t, host, "out", `{"before":null,"after":{"a":1,"b":"x"},"op":"c"}`+"\n"+`{"before":{"a":1,"b":"x"},"after":null,"op":"d"}`+"\n")
+}
