@@ -8,9 +8,11 @@ import (
 
 // The limits past which a statement is refused with 54001.
 const (
-	// MaxDepth bounds nesting. Each bracket, CASE, operator, cast, JOIN and set
-	// operation adds a level. The items of a list, the terms of AND and OR and
-	// the branches of a CASE lie side by side, so their number is free.
+	// MaxDepth bounds nesting. Each bracket, SELECT, CASE, operator, cast, JOIN
+	// and set operation adds a level, and so does a whole chain of ANDs or of ORs.
+	// The terms of such a chain, the items of a list and the branches of a CASE
+	// lie side by side, so their number is free. The grammar's WebAssembly build
+	// has room for little more than this.
 	MaxDepth = 1000
 
 	// MaxRepeatedNodes bounds what a statement grows by when BETWEEN and
@@ -34,11 +36,13 @@ type level struct {
 	joins     int // in the current item of FROM
 	mostJoins int
 	setOps    int
+	// Each of these is 1 once its keyword has been seen.
+	selects, ands, ors int
 }
 
 // depth is an upper bound: it supposes that every chain lies above the deepest term.
 func (l *level) depth() int {
-	return l.setOps + max(l.joins, l.mostJoins) + max(l.deepest, l.operators+l.inner)
+	return l.setOps + l.selects + l.ands + l.ors + max(l.joins, l.mostJoins) + max(l.deepest, l.operators+l.inner)
 }
 
 func (l *level) endTerm() {
@@ -75,7 +79,7 @@ func (s *levels) leaveCases() {
 // checkNesting bounds the depth of the tree that a statement's tokens can yield.
 func checkNesting(tokens []token) *sqlerr.Error {
 	open := make(levels, 1, 8)
-	for _, t := range tokens {
+	for i, t := range tokens {
 		switch t.kind {
 		case openParen, openBracket, pg.Token_CASE:
 			open = append(open, level{isCase: t.kind == pg.Token_CASE})
@@ -102,13 +106,23 @@ func checkNesting(tokens []token) *sqlerr.Error {
 				open.top().betweens--
 			} else {
 				open.top().endTerm()
+				open.top().ands = 1
 			}
-		case pg.Token_OR, pg.Token_WHEN, pg.Token_THEN, pg.Token_ELSE:
+		case pg.Token_OR:
+			open.top().endTerm()
+			open.top().ors = 1
+		case pg.Token_SELECT:
+			open.top().selects = 1
+		case pg.Token_WHEN, pg.Token_THEN, pg.Token_ELSE:
 			open.top().endTerm()
 		case pg.Token_BETWEEN:
 			open.top().betweens++
 			open.top().operators++
-		case '+', '-', '*', '/', '%', '^', '<', '>', '=',
+		case '*':
+			if i > 0 && tokens[i-1].kind != pg.Token_SELECT && tokens[i-1].kind != dot {
+				open.top().operators++
+			}
+		case '+', '-', '/', '%', '^', '<', '>', '=',
 			pg.Token_Op, pg.Token_OPERATOR, pg.Token_TYPECAST,
 			pg.Token_LESS_EQUALS, pg.Token_GREATER_EQUALS, pg.Token_NOT_EQUALS,
 			pg.Token_NOT, pg.Token_IS, pg.Token_ISNULL, pg.Token_NOTNULL, pg.Token_IN_P,

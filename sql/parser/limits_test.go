@@ -9,7 +9,10 @@ import (
 )
 
 // A shape is SQL that grows by repeating what comes before and after its core.
-type shape struct{ head, before, core, after, tail string }
+type shape struct {
+	head, before, core, after, tail string
+	levels                          int // that each repetition adds, if more than one
+}
 
 func (s shape) sql(n int) string {
 	return s.head + strings.Repeat(s.before, n) + s.core + strings.Repeat(s.after, n) + s.tail
@@ -30,27 +33,29 @@ func TestNesting(t *testing.T) {
 		"time zones":        {head: "SELECT ", core: "a", after: " AT TIME ZONE z"},
 		"collations":        {head: "SELECT ", core: "a", after: " COLLATE c"},
 		"in":                {head: "SELECT ", core: "a", after: " IN (1, 2)"},
-		"connectives":       {head: "SELECT ", before: "a OR b AND (", core: "c", after: ")"},
+		"connectives":       {head: "SELECT ", before: "a OR b AND (", core: "c", after: ")", levels: 3},
 		"unions":            {core: "SELECT 1, 2", after: " UNION SELECT 1, 2"},
 		"joins":             {head: "SELECT * FROM ", core: "t", after: " JOIN t ON a AND b"},
-		"derived tables":    {before: "SELECT * FROM (", core: "SELECT 1", after: ") t"},
+		"derived tables":    {before: "SELECT * FROM (", core: "SELECT 1", after: ") t", levels: 2},
 		"common tables":     {before: "WITH t AS (", core: "SELECT 1", after: ") TABLE t"},
-		"subqueries":        {head: "SELECT ", before: "(SELECT 1 ORDER BY a OR b AND ", core: "c", after: ")"},
-		"keyword columns":   {head: "SELECT ", core: "1", after: " + t.and + t.end"},
-		"keyword labels":    {core: "SELECT 1", after: " case UNION SELECT 1 end"},
+		"subqueries":        {head: "SELECT ", before: "(SELECT 1 ORDER BY a OR b AND ", core: "c", after: ")", levels: 4},
+		"windows":           {head: "SELECT ", before: "f() OVER (ORDER BY ", core: "c", after: ")"},
+		"JSON":              {head: "SELECT ", before: "JSON_ARRAY(SELECT a OR b AND ", core: "c", after: ")", levels: 4},
+		"keyword columns":   {head: "SELECT ", core: "1", after: " + t.and + t.end", levels: 2},
+		"keyword labels":    {core: "SELECT 1", after: " end, 1 case UNION SELECT 1"},
 		"in a watermark":    {head: "CREATE SOURCE s (WATERMARK FOR t AS ", core: "t", after: "-1", tail: ")"},
 		"in a subscription": {head: "COPY (SUBSCRIBE (SELECT ", core: "1", after: "*1", tail: ")) TO STDOUT"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, n := range []int{parser.MaxDepth + 1, 10 * parser.MaxDepth} {
 				if _, err := parser.Parse(s.sql(n)); !sqlerr.Is(err, sqlerr.StatementTooComplex) {
-					t.Errorf("%d levels: got %v, want 54001", n, err)
+					t.Errorf("%d repetitions: got %v, want 54001", n, err)
 				}
 			}
 			// Each backend must get through the deepest tree that is let in.
-			n := (parser.MaxDepth - 5) / max(1, strings.Count(s.after, "+"))
+			n := (parser.MaxDepth - 5) / max(1, s.levels)
 			if _, err := parser.Parse(s.sql(n)); err != nil && !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
-				t.Errorf("%d levels: %#v", n, err)
+				t.Errorf("%d repetitions: %#v", n, err)
 			}
 		})
 	}

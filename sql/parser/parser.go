@@ -115,15 +115,9 @@ func (p *parser) statement() ast.Statement {
 
 // postgresStatement hands all the remaining tokens to PostgreSQL's grammar.
 func (p *parser) postgresStatement() ast.Statement {
-	// These are no syntax errors, though the grammar does not know our words in them.
-	extended := p.at("alter", "source") || p.at("alter", "sink") || p.at("alter", "model") ||
-		p.at("declare") && slices.ContainsFunc(p.tokens, func(t token) bool { return p.is(t, "subscribe") })
+	misread := p.grammarWouldMisread()
 	tokens := p.rest()
-	if extended {
-		p.refuseStatement(tokens)
-	}
-	if locate(tokens, pg.Token_BEGIN_P, pg.Token_ATOMIC) != 0 && tokens[0].kind == pg.Token_CREATE {
-		// The body of such a routine has semicolons of its own, so it is incomplete here.
+	if misread {
 		p.refuseStatement(tokens)
 	}
 	node, c := p.grammar("", tokens, "")
@@ -131,4 +125,18 @@ func (p *parser) postgresStatement() ast.Statement {
 		return nil
 	}
 	return c.statement(node)
+}
+
+// grammarWouldMisread finds unsupported statements that would otherwise get a
+// syntax error: those with words of ours in them, and routines that were cut
+// short at the first semicolon of their body.
+func (p *parser) grammarWouldMisread() bool {
+	switch {
+	case p.at("alter", "source"), p.at("alter", "sink"), p.at("alter", "model"):
+		return true
+	case p.at("declare"):
+		return slices.ContainsFunc(p.tokens, func(t token) bool { return p.is(t, "subscribe") })
+	default:
+		return p.at("create") && locate(p.tokens, pg.Token_BEGIN_P, pg.Token_ATOMIC) != 0
+	}
 }

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -123,23 +126,50 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	parser.Warm()
-	f.Fuzz(func(t *testing.T, sql string) {
-		statements, err := parser.Parse(sql)
-		if err == nil {
-			// The printer panics on a nil node where the tree promises one.
-			printer{}.print(statements)
-			return
+	f.Fuzz(checkAnyInput)
+}
+
+// TestSplicedCases mixes the words of the cases, which reaches further into the
+// grammar than changing bytes does.
+func TestSplicedCases(t *testing.T) {
+	var corpus [][]string
+	files := readCases(t)
+	spaced := strings.NewReplacer("(", " ( ", ")", " ) ", ",", " , ")
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		for _, c := range files[path] {
+			corpus = append(corpus, strings.Fields(spaced.Replace(c.sql)))
 		}
-		e, ok := errors.AsType[*sqlerr.Error](err)
-		switch {
-		case !ok || e.Code == sqlerr.Internal || statements != nil:
-			t.Fatalf("got %v, %#v", statements, err)
-		case e.Position < 0 || e.Position > len(sql)+1:
-			t.Fatalf("position outside the text: %#v", e)
-		case e.Code == sqlerr.FeatureNotSupported && (e.Hint == "" || e.Position == 0):
-			t.Fatalf("refusal without a hint or a position: %#v", e)
-		}
-	})
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	span := func(words []string) (from, to int) {
+		from = random.IntN(len(words) + 1)
+		return from, min(from+random.IntN(4), len(words))
+	}
+	for range 5000 {
+		host, donor := corpus[random.IntN(len(corpus))], corpus[random.IntN(len(corpus))]
+		i, j := span(host)
+		k, l := span(donor)
+		checkAnyInput(t, strings.Join(slices.Concat(host[:i], donor[k:l], host[j:]), " "))
+	}
+}
+
+// checkAnyInput checks what Parse promises whatever the text.
+func checkAnyInput(t *testing.T, sql string) {
+	statements, err := parser.Parse(sql)
+	if err == nil {
+		// The printer panics on a nil node where the tree promises one.
+		printer{}.print(statements)
+		return
+	}
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	switch {
+	case !ok || e.Code == sqlerr.Internal || statements != nil:
+		t.Fatalf("%q: got %v, %#v", sql, statements, err)
+	case e.Position < 0 || e.Position > len(sql)+1:
+		t.Fatalf("%q: position outside the text: %#v", sql, e)
+	case e.Code == sqlerr.FeatureNotSupported && (e.Hint == "" || e.Position == 0):
+		t.Fatalf("%q: refusal without a hint or a position: %#v", sql, e)
+	}
 }
 
 func BenchmarkParse(b *testing.B) {

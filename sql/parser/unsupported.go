@@ -119,7 +119,7 @@ func (p *parser) refuseStatement(tokens []token) {
 	verb := strings.ToUpper(p.spelling(tokens[0]))
 	command := verb
 	if verb == "CREATE" || verb == "ALTER" || verb == "DROP" {
-	words:
+	kind:
 		for _, t := range tokens[1:] {
 			switch t.kind {
 			case pg.Token_OR, pg.Token_REPLACE, pg.Token_UNIQUE, pg.Token_RECURSIVE,
@@ -128,7 +128,7 @@ func (p *parser) refuseStatement(tokens []token) {
 				command += " " + strings.ToUpper(p.spelling(t))
 			default:
 				command += " " + strings.ToUpper(p.spelling(t))
-				break words
+				break kind
 			}
 		}
 	}
