@@ -1,0 +1,170 @@
+package pgwire
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/session"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// portal is a statement with its arguments, and how far its result has been sent.
+type portal struct {
+	*statement
+	args    []*column.Vector
+	formats formats
+
+	// result is nil until the statement has run.
+	result *session.Result
+	// rows is nil if no more will come.
+	rows session.Rows
+	// The rows of batch from next on are still to be sent.
+	batch *column.Batch
+	next  int
+	// failed is set when an error has cut the result short.
+	failed bool
+}
+
+func (p *portal) release() {
+	if rows := p.rows; rows != nil {
+		p.rows, p.batch = nil, nil
+		rows.Close()
+	}
+}
+
+func (p *portal) fail() {
+	p.failed = p.result != nil
+	p.release()
+}
+
+func (c *conn) findPortal(name string) (*portal, error) {
+	if p := c.portals[name]; p != nil {
+		return p, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "portal %q does not exist", name)
+}
+
+func (c *conn) dropPortal(name string) {
+	if p := c.portals[name]; p != nil {
+		delete(c.portals, name)
+		p.release()
+	}
+}
+
+func (c *conn) dropPortals() {
+	for name := range c.portals {
+		c.dropPortal(name)
+	}
+}
+
+// open runs a portal's statement.
+func (c *conn) open(ctx context.Context, p *portal) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	switch stmt := p.Statement.(type) {
+	case *ast.Deallocate:
+		p.result, err = c.deallocate(stmt)
+		return err
+	case *ast.Transaction:
+		if stmt.Op != ast.Begin {
+			c.dropPortals()
+		}
+	}
+	return c.wait(func() error {
+		result, err := c.session.Execute(ctx, p.Prepared, p.args)
+		if err == nil {
+			p.result, p.rows = result, result.Rows
+		}
+		return err
+	})
+}
+
+// fetch sends the rows of an open portal, no more than limit if that is
+// positive. It returns the message that is to follow them.
+func (c *conn) fetch(ctx context.Context, p *portal, limit int64) (pgproto3.BackendMessage, error) {
+	var encoder rowEncoder
+	if format := p.result.Copy; format != nil {
+		copier := newCopyEncoder(*format, c.session.Zone())
+		c.socket.send(&pgproto3.CopyOutResponse{ColumnFormatCodes: make([]uint16, len(p.result.Fields))})
+		if format.Header {
+			c.socket.out = copier.appendHeader(c.socket.out, p.result.Fields)
+		}
+		encoder, limit = copier, 0
+	} else {
+		encoder = &dataRowEncoder{formats: p.formats, zone: c.session.Zone()}
+	}
+
+	sent, err := c.sendRows(ctx, p, encoder, limit)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.rows != nil:
+		return &pgproto3.PortalSuspended{}, nil
+	case p.result.Copy != nil:
+		c.socket.send(&pgproto3.CopyDone{})
+	}
+	tag := []byte(p.result.Tag)
+	if p.result.Counted {
+		tag = strconv.AppendInt(append(tag, ' '), sent, 10)
+	}
+	return &pgproto3.CommandComplete{CommandTag: tag}, nil
+}
+
+func (c *conn) sendRows(ctx context.Context, p *portal, encoder rowEncoder, limit int64) (sent int64, err error) {
+	for p.rows != nil && (limit <= 0 || sent < limit) {
+		if p.batch == nil || p.next == p.batch.Rows {
+			if err := c.nextBatch(ctx, p); err != nil {
+				return sent, err
+			}
+			continue
+		}
+		out := encoder.appendRow(c.socket.out, p.batch.Columns, p.next)
+		if len(out)-len(c.socket.out) > maxRowBytes {
+			return sent, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row of more than %d bytes cannot be sent", maxRowBytes)
+		}
+		c.socket.out = out
+		p.next++
+		sent++
+		if c.socket.full() {
+			c.socket.flush()
+			if err := ctx.Err(); err != nil {
+				return sent, err
+			}
+		}
+	}
+	return sent, nil
+}
+
+// nextBatch waits for more rows, and releases the portal at their end.
+func (c *conn) nextBatch(ctx context.Context, p *portal) error {
+	if subscribes(p.Statement) {
+		c.socket.flush() // a subscriber wants each change at once
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := c.wait(func() (err error) {
+		p.batch, err = p.rows.Next(ctx)
+		return err
+	})
+	p.next = 0
+	if err == io.EOF { //nolint:errorlint // a failure that wraps io.EOF is not the end of the rows
+		p.release()
+		return nil
+	}
+	return err
+}
+
+func subscribes(stmt ast.Statement) bool {
+	if copyOut, ok := stmt.(*ast.CopyOut); ok {
+		stmt = copyOut.Source
+	}
+	_, ok := stmt.(*ast.Subscribe)
+	return ok
+}

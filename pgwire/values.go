@@ -1,0 +1,183 @@
+package pgwire
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// In binary, dates and timestamps count from 2000-01-01, and ours from 1970.
+const (
+	epochDays   = 10957
+	epochMicros = epochDays * types.MicrosPerDay
+)
+
+// declaredTypes reads the parameter types of a Parse message.
+func declaredTypes(oids []uint32) ([]types.Type, error) {
+	declared := make([]types.Type, len(oids))
+	for i, oid := range oids {
+		kind, known := types.KindByOID(oid)
+		switch {
+		case oid == pgtype.BPCharOID || oid == pgtype.NameOID:
+			kind = types.Text
+		case oid != 0 && !known:
+			e := sqlerr.New(sqlerr.FeatureNotSupported, "the type of parameter $%d, with OID %d, is not supported", i+1, oid)
+			if t, ok := pgtype.NewMap().TypeForOID(oid); ok {
+				e = e.WithDetail("The type is %s.", t.Name)
+			}
+			return nil, e.WithHint("Send the value as text, or leave its type open.")
+		}
+		declared[i] = kind.Type()
+	}
+	return declared, nil
+}
+
+// binarySize returns the length of a kind's binary form, or -1 if it varies.
+func binarySize(k types.Kind) int16 {
+	switch k {
+	case types.Bool:
+		return 1
+	case types.Int2:
+		return 2
+	case types.Int4, types.Float4, types.Date:
+		return 4
+	case types.Int8, types.Float8, types.Timestamp, types.Timestamptz:
+		return 8
+	case types.Interval:
+		return 16
+	default:
+		return -1
+	}
+}
+
+// appendBinary appends the binary form of a row that is not NULL.
+func appendBinary(dst []byte, v *column.Vector, row int) []byte {
+	be := binary.BigEndian
+	switch v.Type.Kind {
+	case types.Bool:
+		if v.Bools[row] {
+			return append(dst, 1)
+		}
+		return append(dst, 0)
+	case types.Int2:
+		return be.AppendUint16(dst, uint16(v.Ints[row]))
+	case types.Int4:
+		return be.AppendUint32(dst, uint32(v.Ints[row]))
+	case types.Int8:
+		return be.AppendUint64(dst, uint64(v.Ints[row]))
+	case types.Float4:
+		return be.AppendUint32(dst, math.Float32bits(float32(v.Floats[row])))
+	case types.Float8:
+		return be.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+	case types.Numeric:
+		return appendNumeric(dst, types.DecodeDecimal(v.Bytes(row)))
+	case types.Date:
+		days := v.Ints[row]
+		if !types.IsInfinite(days) {
+			days -= epochDays
+		}
+		return be.AppendUint32(dst, uint32(min(max(days, math.MinInt32), math.MaxInt32)))
+	case types.Timestamp, types.Timestamptz:
+		micros := v.Ints[row]
+		if !types.IsInfinite(micros) {
+			micros -= epochMicros
+		}
+		return be.AppendUint64(dst, uint64(micros))
+	case types.Interval:
+		span := types.DecodeSpan(v.Bytes(row))
+		dst = be.AppendUint64(dst, uint64(span.Micros))
+		return be.AppendUint32(be.AppendUint32(dst, uint32(span.Days)), uint32(span.Months))
+	default:
+		return append(dst, v.Bytes(row)...)
+	}
+}
+
+// decodeParameter appends a value from a Bind message, in which nil is NULL.
+func decodeParameter(v *column.Vector, value []byte, format int16, zone *time.Location) error {
+	if value == nil {
+		v.AppendNull()
+		return nil
+	}
+	if format == pgproto3.BinaryFormat {
+		return decodeBinary(v, value)
+	}
+	if err := types.CheckText(value); err != nil {
+		return err
+	}
+	return v.AppendText(value, zone)
+}
+
+func decodeBinary(v *column.Vector, value []byte) error {
+	be, kind := binary.BigEndian, v.Type.Kind
+	if size := binarySize(kind); size > 0 && len(value) != int(size) {
+		return sqlerr.New(sqlerr.InvalidBinary, "incorrect binary data format: %s takes %d bytes, not %d", kind, size, len(value))
+	}
+	switch kind {
+	case types.Bool:
+		v.AppendBool(value[0] != 0)
+	case types.Int2:
+		v.AppendInt(int64(int16(be.Uint16(value))))
+	case types.Int4:
+		v.AppendInt(int64(int32(be.Uint32(value))))
+	case types.Int8:
+		v.AppendInt(int64(be.Uint64(value)))
+	case types.Float4:
+		v.AppendFloat(float64(math.Float32frombits(be.Uint32(value))))
+	case types.Float8:
+		v.AppendFloat(math.Float64frombits(be.Uint64(value)))
+	case types.Numeric:
+		text, err := numericText(value)
+		if err != nil {
+			return err
+		}
+		return v.AppendText(text, nil)
+	case types.Date:
+		return decodeDate(v, int64(int32(be.Uint32(value))))
+	case types.Timestamp, types.Timestamptz:
+		return decodeTimestamp(v, int64(be.Uint64(value)))
+	case types.Interval:
+		span := types.Span{Micros: int64(be.Uint64(value)), Days: int32(be.Uint32(value[8:])), Months: int32(be.Uint32(value[12:]))}
+		v.Data = span.Encode(v.Data)
+		v.EndBytes()
+	case types.Bytea, types.Model:
+		v.AppendBytes(value)
+	default:
+		return v.AppendText(value, nil)
+	}
+	return nil
+}
+
+func decodeDate(v *column.Vector, days int64) error {
+	switch {
+	case days == math.MaxInt32:
+		v.AppendInt(types.Infinity)
+	case days == math.MinInt32:
+		v.AppendInt(types.NegativeInfinity)
+	case types.DateInRange(days + epochDays):
+		v.AppendInt(days + epochDays)
+	default:
+		return types.ErrDateRange
+	}
+	return nil
+}
+
+func decodeTimestamp(v *column.Vector, micros int64) error {
+	if !types.IsInfinite(micros) {
+		var fits bool
+		if micros, fits = types.AddInts(micros, epochMicros); !fits || !types.TimestampInRange(micros) {
+			return types.ErrTimestampRange
+		}
+		if v.Type.Limited {
+			micros = types.RoundTimestamp(micros, v.Type.Precision)
+		}
+	}
+	v.AppendInt(micros)
+	return nil
+}

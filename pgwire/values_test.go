@@ -1,0 +1,157 @@
+package pgwire
+
+import (
+	"bytes"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// samples are values as text, and as the Go values from which pgtype makes the
+// binary form.
+var samples = []struct {
+	kind  types.Kind
+	text  string
+	value any
+}{
+	{types.Bool, "t", true},
+	{types.Bool, "f", false},
+	{types.Int2, "-32768", math.MinInt16},
+	{types.Int4, "-2147483648", math.MinInt32},
+	{types.Int8, "9223372036854775807", int64(math.MaxInt64)},
+	{types.Float4, "0.1", float32(0.1)},
+	{types.Float8, "-Infinity", math.Inf(-1)},
+	{types.Numeric, "-12345.6789", pgtype.Numeric{Int: big.NewInt(-123456789), Exp: -4, Valid: true}},
+	{types.Numeric, "NaN", pgtype.Numeric{NaN: true, Valid: true}},
+	{types.Numeric, "Infinity", pgtype.Numeric{InfinityModifier: pgtype.Infinity, Valid: true}},
+	{types.Numeric, "-Infinity", pgtype.Numeric{InfinityModifier: pgtype.NegativeInfinity, Valid: true}},
+	{types.Text, "", ""},
+	{types.Varchar, "café", "café"},
+	{types.Bytea, `\x00ff`, []byte{0, 255}},
+	{types.Model, `\x01`, []byte{1}},
+	{types.Date, "1969-07-20", time.Date(1969, 7, 20, 0, 0, 0, 0, time.UTC)},
+	{types.Date, "infinity", pgtype.Date{InfinityModifier: pgtype.Infinity, Valid: true}},
+	{types.Date, "-infinity", pgtype.Date{InfinityModifier: pgtype.NegativeInfinity, Valid: true}},
+	{types.Timestamp, "1999-12-31 23:59:59.000001", time.Date(1999, 12, 31, 23, 59, 59, 1000, time.UTC)},
+	{types.Timestamp, "-infinity", pgtype.Timestamp{InfinityModifier: pgtype.NegativeInfinity, Valid: true}},
+	{types.Timestamptz, "2025-03-01 13:00:00+01", time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)},
+	{types.Interval, "1 year 2 mons -3 days +00:00:04", pgtype.Interval{Months: 14, Days: -3, Microseconds: 4e6, Valid: true}},
+}
+
+func TestEveryKindInEveryFormat(t *testing.T) {
+	h := start(t)
+	c := h.connect()
+	for _, s := range samples {
+		encoded, err := pgtype.NewMap().Encode(wireKind(s.kind).OID(), pgproto3.BinaryFormat, s.value, []byte{})
+		must(t, err)
+		forms := [][]byte{pgproto3.TextFormat: []byte(s.text), pgproto3.BinaryFormat: encoded}
+		for in := range int16(2) {
+			for out := range int16(2) {
+				oids := []uint32{s.kind.OID(), s.kind.OID()}
+				result := c.ExecParams(h.ctx, "TABLE echo", [][]byte{forms[in], nil}, oids, []int16{in}, []int16{out}).Read()
+				must(t, result.Err)
+				if row := result.Rows[0]; row[0] == nil || !bytes.Equal(row[0], forms[out]) || row[1] != nil {
+					t.Errorf("%s %q came back as %q, want %q", s.kind, forms[in], row, forms[out])
+				}
+			}
+		}
+	}
+}
+
+func TestNumericsAgreeWithPgtype(t *testing.T) {
+	random, codecs := rand.New(rand.NewPCG(1, 2)), pgtype.NewMap()
+	for range 5000 {
+		coefficient := big.NewInt(random.Int64()>>random.IntN(64) - 2)
+		coefficient.Mul(coefficient, new(big.Int).Exp(big.NewInt(10), big.NewInt(random.Int64N(12)), nil))
+		scale := random.Int32N(30)
+		d := types.DecimalFromBig(coefficient, scale)
+
+		var decoded pgtype.Numeric
+		ours := appendNumeric([]byte("x"), d)[1:]
+		must(t, codecs.Scan(pgtype.NumericOID, pgproto3.BinaryFormat, ours, &decoded))
+		if got := types.DecimalFromBig(decoded.Int, -decoded.Exp); got.Cmp(d) != 0 {
+			t.Fatalf("pgtype reads %s as %s", d, got)
+		}
+		theirs, err := codecs.Encode(pgtype.NumericOID, pgproto3.BinaryFormat, pgtype.Numeric{Int: coefficient, Exp: -scale, Valid: true}, nil)
+		must(t, err)
+		for _, encoded := range [][]byte{ours, theirs} {
+			v := column.NewVector(types.Numeric.Type())
+			must(t, decodeBinary(v, encoded))
+			if got := string(v.FormatText(nil, 0, nil)); got != d.String() {
+				t.Fatalf("%x is read as %s, want %s", encoded, got, d)
+			}
+		}
+	}
+}
+
+func TestBadBinaryParameters(t *testing.T) {
+	for _, test := range []struct {
+		typ   types.Type
+		value string
+		code  sqlerr.Code
+	}{
+		{types.Bool.Type(), "", sqlerr.InvalidBinary},
+		{types.Int8.Type(), "\x00\x00\x00\x01", sqlerr.InvalidBinary},
+		{types.Date.Type(), "\x7f\xff\xff\xfe", sqlerr.DatetimeOverflow},
+		{types.Timestamp.Type(), "\x7f\xff\xff\xff\xff\xff\xff\xfe", sqlerr.DatetimeOverflow},
+		{types.Text.Type(), "\xff", sqlerr.InvalidEncoding},
+		{types.Type{Kind: types.Varchar, Limited: true, Precision: 1}, "ab", sqlerr.StringTruncation},
+		{types.Numeric.Type(), "\x00\x01\x00\x00\x00\x00\x00\x00", sqlerr.InvalidBinary},
+		{types.Numeric.Type(), "\x00\x01\x00\x00\x00\x00\x00\x00\x27\x10", sqlerr.InvalidBinary},
+		{types.Numeric.Type(), "\x00\x00\x00\x00\x00\x01\x00\x00", sqlerr.InvalidBinary},
+		{types.Numeric.Type(), "\x00\x00\x00\x00\x00\x00\x40\x00", sqlerr.InvalidBinary},
+	} {
+		if err := decodeBinary(column.NewVector(test.typ), []byte(test.value)); !sqlerr.Is(err, test.code) {
+			t.Errorf("%s %q gave %v, want %s", test.typ, test.value, err, test.code)
+		}
+	}
+}
+
+func sampleColumns(t testing.TB) []*column.Vector {
+	columns := make([]*column.Vector, len(samples))
+	for i, s := range samples {
+		columns[i] = column.NewVector(s.kind.Type())
+		must(t, columns[i].AppendText([]byte(s.text), time.UTC))
+	}
+	return columns
+}
+
+func TestRowsTakeNoAllocation(t *testing.T) {
+	columns, out := sampleColumns(t), make([]byte, 0, 4096)
+	for format := range int16(2) {
+		e := &dataRowEncoder{formats: formats{format}, zone: time.UTC}
+		if n := testing.AllocsPerRun(10, func() { e.appendRow(out, columns, 0) }); n > 0 {
+			t.Errorf("a row in format %d takes %v allocations", format, n)
+		}
+	}
+}
+
+// FuzzBinaryParameters checks that whatever is accepted survives being sent back.
+func FuzzBinaryParameters(f *testing.F) {
+	for _, v := range sampleColumns(f) {
+		f.Add(v.Type.Kind.OID(), appendBinary(nil, v, 0))
+	}
+	f.Fuzz(func(t *testing.T, oid uint32, value []byte) {
+		kind, _ := types.KindByOID(oid)
+		v := column.NewVector(kind.Type())
+		if err := decodeBinary(v, value); err != nil {
+			if v.Len() != 0 || sqlerr.Is(err, sqlerr.Internal) {
+				t.Fatalf("%d rows after the error %v", v.Len(), err)
+			}
+			return
+		}
+		must(t, decodeBinary(v, appendBinary(nil, v, 0)))
+		if first, second := v.FormatText(nil, 0, time.UTC), v.FormatText(nil, 1, time.UTC); !bytes.Equal(first, second) {
+			t.Fatalf("%s became %s", first, second)
+		}
+	})
+}
