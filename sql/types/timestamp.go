@@ -48,12 +48,16 @@ func TimestampInRange(micros int64) bool { return micros >= MinTimestamp && micr
 // DateInRange reports whether days is a finite date.
 func DateInRange(days int64) bool { return days >= MinDate && days <= MaxDate }
 
-// JoinTimestamp returns the timestamp that lies a few days or less from the
-// start of a date, and whether it is in range.
-func JoinTimestamp(date, micros int64) (int64, bool) {
-	days, micros := FloorDiv(micros, MicrosPerDay)
-	days += date
-	return days*MicrosPerDay + micros, days >= MinDate && days < timestampEndDate
+// LocalTimestamp returns the instant at which zone's clocks show a date and a
+// time of day, and whether it is in range. The time may run a day over or under.
+func LocalTimestamp(date, clock int64, zone *time.Location) (int64, bool) {
+	const margin = 10 // days, more than any offset
+	if date < MinDate-margin || date > timestampEndDate {
+		return 0, false
+	}
+	local := date*MicrosPerDay + clock
+	instant := local - LocalOffset(local, zone)
+	return instant, TimestampInRange(instant)
 }
 
 // RoundTimestamp keeps the given number of fractional digits. As in PostgreSQL,

@@ -25,16 +25,13 @@ func ParseTimestamp(text []byte, k Kind, zone *time.Location) (int64, error) {
 	if err != nil || IsInfinite(m.date) {
 		return m.date, err
 	}
-	if m.date >= MinDate-1 && m.date <= timestampEndDate {
-		if m.zone != nil {
-			zone = m.zone
-		}
-		if k == Timestamptz {
-			m.micros -= m.offset + LocalOffset(m.date*MicrosPerDay+m.micros, zone)
-		}
-		if micros, ok := JoinTimestamp(m.date, m.micros); ok {
-			return micros, nil
-		}
+	if k != Timestamptz {
+		zone = nil
+	} else if m.zone != nil {
+		zone, m.micros = m.zone, m.micros-m.offset
+	}
+	if micros, ok := LocalTimestamp(m.date, m.micros, zone); ok {
+		return micros, nil
 	}
 	return 0, sqlerr.New(sqlerr.DatetimeOverflow, `timestamp out of range: "%s"`, excerpt(text))
 }

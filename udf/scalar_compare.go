@@ -1,0 +1,125 @@
+package udf
+
+import (
+	"bytes"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+var orderedKinds = kindList{
+	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric,
+	types.Text, types.Bytea, types.Date, types.Timestamp, types.Timestamptz, types.Interval,
+}
+
+func init() {
+	for _, k := range orderedKinds {
+		registerComparisons(k, k)
+		RegisterScalar(Scalar{Name: "greatest", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(1)})
+		RegisterScalar(Scalar{Name: "least", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(-1)})
+	}
+	// Without these, an integer compared with a real would be rounded to a real.
+	registerComparisons(types.Float4, types.Float8)
+	registerComparisons(types.Float8, types.Float4)
+}
+
+// comparisonLoop sets out[i] to whether a relation holds between a and b in row
+// i, or to the opposite.
+type comparisonLoop func(a, b *column.Vector, out []bool, opposite bool)
+
+// registerComparisons derives all six operators from two loops, as every order is total.
+func registerComparisons(left, right types.Kind) {
+	var equal, less comparisonLoop = equalValues, lessValues
+	switch {
+	case left.Layout() == types.IntLayout:
+		equal, less = equalInts, lessInts
+	case left.Layout() == types.FloatLayout:
+		equal, less = equalFloats, lessFloats
+	case left == types.Text, left == types.Bytea:
+		equal = equalBytes
+	}
+	register := func(name string, loop comparisonLoop, first int, opposite bool) {
+		builtin(name, kindList{left, right}, types.Bool, wholeColumns(func(args []*column.Vector, out *column.Vector) {
+			loop(args[first], args[1-first], out.Bools, opposite)
+		}))
+	}
+	register("=", equal, 0, false)
+	register("<>", equal, 0, true)
+	register("<", less, 0, false)
+	register(">=", less, 0, true)
+	register(">", less, 1, false)
+	register("<=", less, 1, true)
+}
+
+func equalInts(a, b *column.Vector, out []bool, opposite bool) {
+	x, y := a.Ints[:len(out)], b.Ints[:len(out)]
+	for i := range out {
+		out[i] = (x[i] == y[i]) != opposite
+	}
+}
+
+func lessInts(a, b *column.Vector, out []bool, opposite bool) {
+	x, y := a.Ints[:len(out)], b.Ints[:len(out)]
+	for i := range out {
+		out[i] = (x[i] < y[i]) != opposite
+	}
+}
+
+// The float loops test for NaN first. That branch is predictable, and leaves
+// the comparison itself without one.
+
+func equalFloats(a, b *column.Vector, out []bool, opposite bool) {
+	x, y := a.Floats[:len(out)], b.Floats[:len(out)]
+	for i := range out {
+		if x[i] != x[i] {
+			out[i] = (y[i] != y[i]) != opposite
+		} else {
+			out[i] = (x[i] == y[i]) != opposite
+		}
+	}
+}
+
+func lessFloats(a, b *column.Vector, out []bool, opposite bool) {
+	x, y := a.Floats[:len(out)], b.Floats[:len(out)]
+	for i := range out {
+		if y[i] != y[i] {
+			out[i] = (x[i] != x[i]) == opposite
+		} else {
+			out[i] = (x[i] < y[i]) != opposite
+		}
+	}
+}
+
+func equalBytes(a, b *column.Vector, out []bool, opposite bool) {
+	for i := range out {
+		out[i] = bytes.Equal(a.Bytes(i), b.Bytes(i)) != opposite
+	}
+}
+
+func equalValues(a, b *column.Vector, out []bool, opposite bool) {
+	for i := range out {
+		out[i] = (column.Compare(a, i, b, i) == 0) != opposite
+	}
+}
+
+func lessValues(a, b *column.Vector, out []bool, opposite bool) {
+	for i := range out {
+		out[i] = (column.Compare(a, i, b, i) < 0) != opposite
+	}
+}
+
+// pickExtreme is greatest for direction 1 and least for -1. Both pass over
+// NULLs and keep the first of equals.
+func pickExtreme(direction int) func() Kernel {
+	return sharedKernel(func(call *Call, args []*column.Vector, out *column.Vector) {
+		for i := range call.Rows {
+			best := args[0]
+			for _, arg := range args[1:] {
+				if !arg.IsNull(i) && (best.IsNull(i) || column.Compare(arg, i, best, i) == direction) {
+					best = arg
+				}
+			}
+			out.AppendRow(best, i)
+		}
+	})
+}
