@@ -45,10 +45,6 @@ func newSink(c connectors.Config) (connectors.Sink, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the sink's rows can be updated or deleted, which a file of plain rows cannot express").
 			WithHint("A file has no tombstones, so a key is not enough. Give envelope = 'debezium' with format = 'json', or use an append-only view.")
 	}
-	if !o.Debezium && o.Key != "" {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `option "key" has no effect on a file of plain rows`).
-			WithHint("Leave it out. With envelope = 'debezium' it pairs deletions and insertions into updates.")
-	}
 	encoder, err := format.NewEncoder(c, o)
 	if err != nil {
 		return nil, err

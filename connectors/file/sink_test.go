@@ -112,7 +112,7 @@ func TestChangesNeedDebezium(t *testing.T) {
 		c.AppendOnly = false
 		return c
 	}
-	for _, c := range []connectors.Config{changing(), changing("key=a"), changing("envelope=debezium", "format=csv"), config(host, "out", "key=a")} {
+	for _, c := range []connectors.Config{changing(), changing("key=a"), changing("envelope=debezium", "format=csv")} {
 		_, err := connectors.NewSink(c)
 		wantError(t, err, sqlerr.InvalidParameterValue, "envelope = 'debezium'")
 	}

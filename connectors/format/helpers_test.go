@@ -1,6 +1,7 @@
 package format
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,14 @@ import (
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
 )
+
+// TestMain fixes the seed of the property tests, unless -rapid.seed gives another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // schema reads columns written as "a:int8 b:text".
 func schema(text string) []types.Field {

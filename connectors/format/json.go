@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ type JSONDecoder struct {
 	// members are those of earlier records, by position. Producers mostly
 	// repeat themselves, which saves scanning and looking up the keys.
 	members []member
+	spare   member  // the one just scanned, if it was not foreseen
 	values  []value // by column
 	text    []byte  // an unescaped string
 }
@@ -121,7 +123,7 @@ func (d *JSONDecoder) Decode(record []byte, b *column.Batch) error {
 // scan fills d.values from the object that s starts with. It returns the index
 // after the object and the space that follows it, or a fault.
 func (d *JSONDecoder) scan(s []byte) int {
-	var spare member
+	simple := isSimple(s)
 	for i, position := 0, 0; ; position++ {
 		var m *member
 		if position < len(d.members) && d.members[position].leads(s[i:]) {
@@ -132,10 +134,10 @@ func (d *JSONDecoder) scan(s []byte) int {
 				return len(s)
 			}
 			var closed bool
-			if i, closed = d.scanLead(s, i, position, &spare); closed || i < 0 {
+			if i, closed = d.scanLead(s, i, position, &d.spare); closed || i < 0 {
 				return i
 			}
-			m = &spare
+			m = &d.spare
 		}
 
 		if i = skipSpace(s, i); i == len(s) {
@@ -143,6 +145,12 @@ func (d *JSONDecoder) scan(s []byte) int {
 		}
 		start, form, n := i, anyForm, int64(0)
 		switch c := s[i]; {
+		case c == '"' && simple:
+			length := bytes.IndexByte(s[i+1:], '"')
+			if length < 0 {
+				return ^len(s)
+			}
+			i, form = i+length+len(`""`), asciiString
 		case c == '"':
 			var ascii bool
 			if i, ascii = skipPlain(s, i+1); i == len(s) || s[i] != '"' {
@@ -151,6 +159,11 @@ func (d *JSONDecoder) scan(s []byte) int {
 				form = asciiString
 			}
 		case isDigit(c):
+			if i+8 <= len(s) {
+				var count int
+				n, count = leadingDigits(binary.LittleEndian.Uint64(s[i:]))
+				i += count
+			}
 			for ; i < len(s) && isDigit(s[i]); i++ {
 				n = n*10 + int64(s[i]-'0')
 			}

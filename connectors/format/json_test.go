@@ -2,9 +2,12 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"math/big"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -159,6 +162,26 @@ func FuzzJSON(f *testing.F) {
 	})
 }
 
+func TestDamagedJSONIsJudgedAsEncodingJSONDoes(t *testing.T) {
+	const alphabet = "{}[]\":,\\ \t\n\x00\x1f\x7f\xff019-+.eEutn"
+	originals := []string{
+		`{"id":1234567,"name":"some plain text","n":0,"big":123456789012,"last":10}`,
+		`{ "a" : [1, -0.5e+3, {"b": null}, []], "c": "\u00e9\n\\", "d": true, "e": {} }`,
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	d, b := NewJSONDecoder(nil, nil, DecodeOptions{}), newBatch(nil)
+	for i := range 200_000 {
+		record := []byte(originals[i/100%len(originals)])
+		for range 1 + random.IntN(2) {
+			at, from := random.IntN(len(record)), random.IntN(len(alphabet))
+			record = slices.Replace(record, at, at+random.IntN(2), []byte(alphabet[from:from+random.IntN(2)])...)
+		}
+		if err := d.Decode(record, b); (err == nil) != (json.Valid(record) && bytes.TrimSpace(record)[0] == '{') {
+			t.Fatalf("%q: got %v", record, err)
+		}
+	}
+}
+
 func TestSkipPlainFindsEveryStop(t *testing.T) {
 	for c := range 256 {
 		for at := range 20 {
@@ -173,6 +196,32 @@ func TestSkipPlainFindsEveryStop(t *testing.T) {
 				if end, ascii := skipPlain(s, 0); end != want || ascii != wantASCII {
 					t.Fatalf("%q: got %d, %v", s, end, ascii)
 				}
+			}
+		}
+	}
+}
+
+func TestIsSimpleSeesEveryByte(t *testing.T) {
+	for c := range 256 {
+		for at := range 70 {
+			s := bytes.Repeat([]byte{' '}, 70)
+			s[at] = byte(c)
+			if want := ' ' <= c && c < utf8.RuneSelf && c != '\\'; isSimple(s) != want {
+				t.Fatalf("%q: want %v", s, want)
+			}
+		}
+	}
+}
+
+func TestLeadingDigits(t *testing.T) {
+	const digits = "90817265"
+	for count := 1; count <= len(digits); count++ {
+		want, _ := strconv.ParseInt(digits[:count], 10, 64)
+		for c := range 256 {
+			text := append([]byte(digits[:count]), byte(c))
+			n, got := leadingDigits(binary.LittleEndian.Uint64(append(text, digits...)))
+			if !isDigit(byte(c)) && (n != want || got != count) {
+				t.Fatalf("%q: got %d in %d digits", text, n, got)
 			}
 		}
 	}

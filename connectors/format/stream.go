@@ -79,6 +79,9 @@ func (j *jsonLines) Next(text []byte, final bool, b *column.Batch) (Extent, erro
 	switch {
 	case n > 0:
 		line = text[:n-1]
+		if n > 1 && text[n-2] == '\r' {
+			line = text[:n-2]
+		}
 	case final && len(text) > 0:
 		n = len(text)
 	default:
