@@ -49,11 +49,11 @@ func (f timeField) grows() bool { return f >= timeField(types.Year) && f <= fiel
 
 func (f timeField) check(name []byte, k types.Kind) error {
 	switch {
-	case f == 0, k == types.Interval && f > fieldEpoch && !f.isZone():
+	case f == 0:
 		return errUnitUnknown(name, k)
 	case f.isZone() && k != types.Timestamptz,
 		f < timeField(types.Day) && k == types.Date,
-		f == timeField(types.Week) && k == types.Interval:
+		(f == timeField(types.Week) || f > fieldEpoch) && k == types.Interval:
 		return errUnitUnsupported(name, k)
 	default:
 		return nil
@@ -72,25 +72,29 @@ func extractField(k, result types.Kind) func() Kernel {
 			field := timeFieldByName(name)
 			return field, field.check(name, readAs)
 		}}
-		return func(r *kernelRow) error {
-			field, err := named.get(r, 0)
-			switch {
-			case err != nil:
-				return err
-			case k == types.Interval:
+		return func(r *kernelRow) (err error) {
+			field, fieldErr := named.get(r, 0)
+			if k == types.Interval {
+				if fieldErr != nil {
+					return fieldErr
+				}
 				return r.putIntervalField(field, r.span(1))
-			case types.IsInfinite(r.int(1)):
-				return r.putInfiniteField(field, r.int(1))
-			case readAs == types.Date:
-				return r.putWhole(calendarField(field, r.int(1)))
-			case k == types.Date:
-				midnight, err := startOfDate(r.int(1), nil)
-				if err != nil {
+			}
+			x := r.int(1)
+			if k != readAs {
+				if x, err = startOfDate(x, nil); err != nil {
 					return err
 				}
-				return r.putTimestampField(field, midnight, 0)
+			}
+			switch {
+			case types.IsInfinite(x) && (fieldErr == nil || field.isZone() && readAs != types.Date):
+				return r.putInfiniteField(field, x)
+			case fieldErr != nil:
+				return fieldErr
+			case readAs == types.Date:
+				return r.putWhole(calendarField(field, x))
 			default:
-				return r.putTimestampField(field, r.int(1), types.ZoneOffset(r.int(1), r.zoneFor(k)))
+				return r.putTimestampField(field, x, types.ZoneOffset(x, r.zoneFor(k)))
 			}
 		}
 	})

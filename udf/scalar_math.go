@@ -14,6 +14,9 @@ import (
 
 const radiansPerDegree = math.Pi / 180
 
+// On amd64, math.Log is wrong below smallestNormal, so such arguments are scaled up first.
+const smallestNormal, subnormalLift = 0x1p-1022, 0x1p64
+
 var errInfiniteAngle = sqlerr.New(sqlerr.NumericOutOfRange, "input is out of range")
 
 func init() {
@@ -72,15 +75,14 @@ func floatExp(x float64) (float64, error) {
 }
 
 func logarithm(f func(float64) float64) func(float64) (float64, error) {
-	const smallestNormal, lift = 0x1p-1022, 0x1p64
 	return func(x float64) (float64, error) {
 		switch {
 		case x == 0:
 			return 0, types.ErrLogOfZero
 		case x < 0:
 			return 0, types.ErrLogOfNegative
-		case x < smallestNormal: // which Go's assembly misreads
-			return f(x*lift) - f(lift), nil
+		case x < smallestNormal:
+			return f(x*subnormalLift) - f(subnormalLift), nil
 		default:
 			return f(x), nil
 		}
@@ -115,6 +117,8 @@ func floatPower(x, y float64) (float64, error) {
 		return 0, types.ErrComplexPower
 	case x == 0, isFloatInf(x), isFloatInf(y):
 		return math.Pow(x, y), nil
+	case x > 0 && x < smallestNormal && math.Abs(y) < 2:
+		return checkFloatRange(math.Pow(x*subnormalLift, y)/math.Pow(subnormalLift, y), false, false)
 	}
 	power := math.Pow(x, y)
 	if size := math.Abs(power); math.Abs(y) > 2 && math.Abs(y) < 1<<62 && size > 1e-280 && size < 1e280 {

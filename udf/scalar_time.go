@@ -60,9 +60,10 @@ func shiftByInterval(k types.Kind, backwards bool) rowFunc {
 				return err
 			}
 		}
-		if backwards {
-			// A part too negative to negate stays so, and is out of range either way.
-			span = types.Span{Months: -span.Months, Days: -span.Days, Micros: -span.Micros}
+		if backwards && !types.IsInfinite(start) {
+			if span, err = (types.Span{}).Sub(span); err != nil {
+				return types.ErrTimestampRange
+			}
 		}
 		return r.putInt(types.AddSpan(start, span, r.zoneFor(k)))
 	}

@@ -16,6 +16,9 @@ var (
 	ErrComplexPower        = sqlerr.New(sqlerr.InvalidArgumentForPower, "a negative number raised to a non-integer power yields a complex result")
 )
 
+// errBaseNearOne refuses a result of thousands of digits that would take seconds.
+var errBaseNearOne = sqlerr.New(sqlerr.ProgramLimitExceeded, "base of logarithm must differ from 1 by at least 1e-%d", maxInexactScale)
+
 // maxExponent is the power of e from which results count as too large.
 const maxExponent = 6000
 
@@ -83,6 +86,8 @@ func (d Decimal) Log(base Decimal) (Decimal, error) {
 	switch {
 	case d.IsNaN(), base.IsNaN():
 		return DecimalNaN(), nil
+	case d.IsInf() < 0:
+		return Decimal{}, ErrLogOfNegative
 	case base.checkLog() != nil:
 		return Decimal{}, base.checkLog()
 	case d.checkLog() != nil:
@@ -97,6 +102,9 @@ func (d Decimal) Log(base Decimal) (Decimal, error) {
 		return Decimal{}, ErrDivisionByZero
 	}
 	baseWeight := base.lnWeight()
+	if baseWeight < -maxInexactScale {
+		return Decimal{}, errBaseNearOne
+	}
 	scale := inexactScale(d.lnWeight()-baseWeight, max(d.scale, base.scale))
 	digits := scale + 2*max(-baseWeight, 0) // a small divisor magnifies the error of both
 	ln := bigLn(d.bigFloat(digits))
@@ -210,9 +218,8 @@ func (d Decimal) realPower(e Decimal) (Decimal, error) {
 		return Decimal{scale: minSignificantDigits}, nil
 	}
 	exponent := func(digits int32) *big.Float {
-		digits += max(-d.lnWeight(), 0)
-		ln := bigLn(d.bigFloat(digits))
-		return ln.Mul(ln, e.bigFloat(digits))
+		product := e.bigFloat(digits)
+		return product.Mul(product, bigLn(d.bigFloat(digits+max(-d.lnWeight(), 0))))
 	}
 	rough, _ := exponent(0).Float64()
 	if rough >= maxExponent {

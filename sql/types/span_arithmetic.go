@@ -42,7 +42,7 @@ func (s Span) Div(divisor float64) (Span, error) {
 // compiler from fusing them on some processors and not on others.
 func spillSpan(months, days, micros float64) (Span, error) {
 	const secondsPerDay = MicrosPerDay / MicrosPerSecond
-	inRange := func(x float64) bool { return x >= math.MinInt32 && x <= math.MaxInt32 }
+	inRange := func(x float64) bool { return x >= -1<<31 && x < 1<<31 }
 	sixDigits := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
 	if !inRange(months) || !inRange(days) {
 		return Span{}, ErrIntervalRange

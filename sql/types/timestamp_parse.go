@@ -19,6 +19,10 @@ func ParseTimestamp(text []byte, k Kind, zone *time.Location) (int64, error) {
 			return local - LocalOffset(local, zone), nil
 		case len(suffix) == 0, len(suffix) == 1 && suffix[0] == 'Z':
 			return local, nil
+		case k == Timestamptz:
+			if offset, ok := parsePlainOffset(suffix); ok {
+				return local - offset, nil
+			}
 		}
 	}
 	m, err := parseMoment(text, k)
@@ -70,6 +74,24 @@ func parsePlainTimestamp(t []byte) (local int64, suffix []byte, ok bool) {
 	}
 	return local + fraction*powersOfTen[6-n], suffix[n:], true
 }
+
+// parsePlainOffset reads ±HH or ±HH:MM.
+func parsePlainOffset(text []byte) (offset int64, ok bool) {
+	var minutes int64
+	if len(text) == len("+HH:MM") && text[3] == ':' {
+		text, minutes = text[:3], twoDigits(text[4], text[5])
+	}
+	if len(text) != len("+HH") || text[0] != '+' && text[0] != '-' {
+		return 0, false
+	}
+	hours := twoDigits(text[1], text[2])
+	if offset = hours*MicrosPerHour + minutes*MicrosPerMinute; text[0] == '-' {
+		offset = -offset
+	}
+	return offset, hours <= maxOffsetHours && minutes <= 59
+}
+
+const maxOffsetHours = 15
 
 // twoDigits returns a number too large for any field unless both are digits.
 func twoDigits(tens, ones byte) int64 {
@@ -158,6 +180,9 @@ func (p *momentParser) readDate() bool {
 // readTime reads the time of day, if there is one.
 func (p *momentParser) readTime() bool {
 	if !p.accept('T') && !p.accept('t') {
+		if p.peek() == '-' {
+			return false // 2024-01-02-03 could hold an hour or an offset
+		}
 		if p.take(isSpace); !isDigit(p.peek()) {
 			return true
 		}
@@ -223,7 +248,7 @@ func (p *momentParser) readOffset(k Kind, text []byte) error {
 	if digits == 0 {
 		return errMomentSyntax(k, text)
 	}
-	if hours > 15 || minutes > 59 || seconds > 59 {
+	if hours > maxOffsetHours || minutes > 59 || seconds > 59 {
 		return sqlerr.New(sqlerr.InvalidTimeZoneOffset, `time zone displacement out of range: "%s"`, excerpt(text))
 	}
 	p.zone, p.offset = time.UTC, (hours*3600+minutes*60+seconds)*MicrosPerSecond
