@@ -25,6 +25,24 @@ func MaxInt(k Kind) int64 {
 
 // ParseInt reads a decimal integer of kind Int2, Int4 or Int8.
 func ParseInt(text []byte, k Kind) (int64, error) {
+	if len(text) == 0 || len(text) > int(maxSmallDigits) {
+		return parseAnyInt(text, k)
+	}
+	var n int64
+	for _, c := range text {
+		if !isDigit(c) {
+			return parseAnyInt(text, k)
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if n > MaxInt(k) {
+		return 0, errIntRange(k, text)
+	}
+	return n, nil
+}
+
+// parseAnyInt also deals with signs, spaces and lengths that could overflow.
+func parseAnyInt(text []byte, k Kind) (int64, error) {
 	digits, negative := cutSign(trimSpace(text))
 	if len(digits) == 0 {
 		return 0, errSyntax(k, text)

@@ -43,7 +43,7 @@ func checkTable(t *testing.T, table map[string]string, read func(text []byte) (s
 
 func TestParseBool(t *testing.T) {
 	checkTable(t, map[string]string{
-		"t": "true", " YES ": "true", "on": "true", "of": "false", "0": "false", "o": "22P02", "": "22P02", "truer": "22P02",
+		"t": "true", "\tYES\n": "true", "on": "true", "of": "false", "0": "false", "o": "22P02", "": "22P02", "truer": "22P02",
 	}, func(text []byte) (string, error) {
 		x, err := ParseBool(text)
 		return strconv.FormatBool(x), err
@@ -52,7 +52,7 @@ func TestParseBool(t *testing.T) {
 
 func TestParseInt(t *testing.T) {
 	for k, table := range map[Kind]map[string]string{
-		Int2: {"-32768": "-32768", "32768": "22003", " +7 ": "7", "1.0": "22P02", "-": "22P02"},
+		Int2: {"-32768": "-32768", "32768": "22003", "\t+7\n": "7", "1.0": "22P02", "-": "22P02"},
 		Int8: {"-9223372036854775808": "-9223372036854775808", "9223372036854775808": "22003", "18446744073709551617": "22003"},
 	} {
 		checkTable(t, table, func(text []byte) (string, error) {

@@ -2,6 +2,7 @@ package types
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -53,12 +54,14 @@ func ParseDate(text []byte) (int64, error) {
 // and returns what follows.
 func parsePlainTimestamp(t []byte) (local int64, suffix []byte, ok bool) {
 	const length = len("YYYY-MM-DD HH:MM:SS")
-	if len(t) < length || t[4] != '-' || t[7] != '-' || t[10] != ' ' && t[10] != 'T' || t[13] != ':' || t[16] != ':' {
+	if len(t) < length || t[10] != ' ' && t[10] != 'T' {
 		return 0, nil, false
 	}
-	year, month, day := twoDigits(t[0], t[1])*100+twoDigits(t[2], t[3]), twoDigits(t[5], t[6]), twoDigits(t[8], t[9])
-	hour, minute, second := twoDigits(t[11], t[12]), twoDigits(t[14], t[15]), twoDigits(t[17], t[18])
-	if year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 28 && day > DaysInMonth(year, month) ||
+	date, dateOK := digitPairs(t, yearMonthZeros, yearMonthSlack)
+	clock, clockOK := digitPairs(t[11:], clockZeros, clockSlack)
+	year, month, day := date&0xff*100+date>>16&0xff, date>>40&0xff, twoDigits(t[8], t[9])
+	hour, minute, second := clock&0xff, clock>>24&0xff, clock>>48&0xff
+	if !dateOK || !clockOK || year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > DaysInMonth(year, month) ||
 		hour > 23 || minute > 59 || second > 59 {
 		return 0, nil, false
 	}
@@ -73,6 +76,21 @@ func parsePlainTimestamp(t []byte) (local int64, suffix []byte, ok bool) {
 		fraction = fraction*10 + int64(suffix[n]-'0')
 	}
 	return local + fraction*powersOfTen[6-n], suffix[n:], true
+}
+
+// The forms "0000-00-" and "00:00:00" as little-endian words. The slack is what
+// each byte's distance from the form can take without reaching 0x80: a digit
+// may be 9 away, and a separator not at all.
+const (
+	yearMonthZeros, yearMonthSlack = 0x2d_3030_2d_30303030, 0x7f_7676_7f_76767676
+	clockZeros, clockSlack         = 0x3030_3a_3030_3a_3030, 0x7676_7f_7676_7f_7676
+)
+
+// digitPairs checks eight bytes against a form at once. Each byte of the result
+// is the two-digit number that starts at that place.
+func digitPairs(text []byte, zeros, slack uint64) (pairs int64, ok bool) {
+	digits := binary.LittleEndian.Uint64(text) ^ zeros
+	return int64(digits*10 + digits>>8), (digits|(digits+slack))&0x8080808080808080 == 0
 }
 
 // parsePlainOffset reads ±HH or ±HH:MM.

@@ -71,6 +71,11 @@ func TestDatesAndTimestampsReadBack(t *testing.T) {
 func FuzzPlainTimestampMatchesTheFullParser(f *testing.F) {
 	for _, seed := range []string{"2024-02-29 23:59:59.999999Z", "0001-01-01T00:00:00", "2024-01-02 03:04:05.1-03:30", "2024-01-02 03:04:05.123456789+01"} {
 		f.Add(seed)
+		for i := range seed {
+			for _, c := range []string{"0", "9", "/", ":", "\xb0"} {
+				f.Add(seed[:i] + c + seed[i+1:])
+			}
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := ParseTimestamp([]byte(text), Timestamptz, nil)
