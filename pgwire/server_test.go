@@ -139,7 +139,9 @@ func TestConnectionLimit(t *testing.T) {
 	first.cancel(first.key.SecretKey)
 	first.expect("ERROR 57014; Ready I")
 	_, err := pgconn.Connect(h.ctx, "postgres://u@"+h.address+"?sslmode=disable")
-	wantCode(t, err, sqlerr.TooManyConnections)
+	if e := wantCode(t, err, sqlerr.TooManyConnections); !strings.Contains(e.Detail, "2 connections") {
+		t.Errorf("the detail is %q", e.Detail)
+	}
 	first.send(&pgproto3.Terminate{}).expect("EOF")
 	h.login()
 }
