@@ -228,7 +228,10 @@ func (l *linear) fit() {
 	if spare := m.rows - float64(n+1); spare > 0 {
 		l.noise = min(left*m.rows/spare, 1)
 	}
-	l.wait = min(int(m.rows)/32, max(32, n))
+	if exact := 1e-8; left < exact {
+		l.drift = drift{rate: l.drift.rate} // Earlier fits' errors need no correcting.
+	}
+	l.wait = min(max(int(m.rows)/32, 0), max(32, n))
 
 	// A spread that collapses means that a wild label, which came before there
 	// was a usual to compare it with, has been forgotten. So must its traces be.

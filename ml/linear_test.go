@@ -21,7 +21,7 @@ func TestLinearFitsALineExactly(t *testing.T) {
 	for x := 1.0; x <= 1000; x++ {
 		s.add(2*x+1, x, x, 0.1)
 	}
-	requireNear(t, s.teach(s.model(t), 0, 10), 41, 0.5, 20.0, 20.0, 0.1)
+	requireNear(t, s.teach(s.model(t), 0, 10), 41, 1e-3, 20.0, 20.0, 0.1)
 	requireNear(t, s.trained(t), 10001, 1e-3, 5000.0, 5000.0, 7.0)
 }
 

@@ -1,0 +1,322 @@
+package udf
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// aggregateInput parses values of a kind. "NULL" is NULL.
+func aggregateInput(t testing.TB, kind types.Kind, values ...string) *column.Vector {
+	t.Helper()
+	v := column.NewVector(kind.Type())
+	for _, value := range values {
+		if value == "NULL" {
+			v.AppendNull()
+		} else if err := v.AppendText([]byte(value), time.UTC); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return v
+}
+
+// awkwardValues are the values of each kind most likely to trip an aggregate.
+var awkwardValues = map[types.Kind][]string{
+	types.Bool:   {"true", "false"},
+	types.Int2:   {"0", "-1", "32767", "-32768"},
+	types.Int4:   {"0", "-1", "2147483647", "-2147483648"},
+	types.Int8:   {"0", "-1", "4294967296", "9223372036854775807", "-9223372036854775808"},
+	types.Float4: {"0", "-0", "1", "1e-45", "3e38", "-3e38", "16777216", "NaN", "Infinity", "-Infinity"},
+	types.Float8: {"0", "-0", "1", "0.1", "1e38", "1e-39", "5e-324", "1.7e308", "-1.7e308", "NaN", "Infinity", "-Infinity"},
+	types.Numeric: {
+		"0", "0.00", "1", "1.0", "1.00", "-1e-30", "1e40", "-99999999999999999999.5", "9223372036854775807",
+		"-9223372036854775808", "NaN", "Infinity", "-Infinity",
+	},
+	types.Text:        {"", "a", "ab", "B", "é"},
+	types.Bytea:       {`\x`, `\x00`, `\xff`},
+	types.Date:        {"1969-12-31", "2024-02-29", "infinity", "-infinity"},
+	types.Timestamp:   {"1969-12-31 23:59:59.5", "2024-02-29 12:00", "infinity", "-infinity"},
+	types.Timestamptz: {"1969-12-31 23:59:59.5", "2024-02-29 12:00+02", "infinity", "-infinity"},
+	types.Interval:    {"0", "1 day", "24 hours", "1 mon", "30 days", "-1 year 2 days 00:00:00.000001", "2000000000 days"},
+}
+
+// drawInput returns rows of a kind, among which some are NULL or awkward, or none.
+func drawInput(t testing.TB, r *rand.Rand, kind types.Kind, rows int) *column.Vector {
+	awkwardShare, nullShare, reach := float64(r.IntN(3))/3, float64(r.IntN(2))/5, 1+r.IntN(30)
+	values := make([]string, rows)
+	for i := range values {
+		switch pool := awkwardValues[kind]; {
+		case r.Float64() < nullShare:
+			values[i] = "NULL"
+		case !kind.IsNumber() || r.Float64() < awkwardShare:
+			values[i] = pool[r.IntN(len(pool))]
+		case kind.IsInteger():
+			values[i] = fmt.Sprint(r.IntN(200) - 100)
+		case kind == types.Numeric:
+			values[i] = fmt.Sprintf("%.*f", r.IntN(4), r.NormFloat64()*100)
+		default:
+			values[i] = fmt.Sprint(r.NormFloat64() * math.Pow(10, float64(r.IntN(reach)-reach/2)))
+		}
+	}
+	return aggregateInput(t, kind, values...)
+}
+
+// aggregateRig drives one aggregate over rows of one input.
+type aggregateRig struct {
+	t testing.TB
+	*Aggregate
+	input *column.Vector
+}
+
+// weightedRow sends a row of the input to a slot.
+type weightedRow struct {
+	row, slot int32
+	weight    int64
+}
+
+const rigSlots = 3
+
+func (g aggregateRig) create(retracts bool) Accumulator {
+	g.t.Helper()
+	a, err := g.New(Setup{Args: []types.Type{g.input.Type}[:len(g.Args)], Retracts: retracts})
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	a.Resize(rigSlots)
+	return a
+}
+
+func (g aggregateRig) add(a Accumulator, rows []weightedRow) Accumulator {
+	v := column.NewVector(g.input.Type)
+	var slots []int32
+	var weights []int64
+	for _, row := range rows {
+		v.AppendRow(g.input, int(row.row))
+		slots, weights = append(slots, row.slot), append(weights, row.weight)
+	}
+	if !slices.ContainsFunc(weights, func(w int64) bool { return w != 1 }) {
+		weights = nil
+	}
+	a.Add(slots, []*column.Vector{v}[:len(g.Args)], weights)
+	return a
+}
+
+// result returns a slot's value as text, or its error's SQLSTATE.
+func (g aggregateRig) result(a Accumulator, slot int32) string {
+	out := column.NewVector(g.Result.Type())
+	switch err := a.Result(out, slot); {
+	case err != nil && out.Len() == 0:
+		return string(sqlerr.From(err).Code)
+	case err != nil || out.Len() != 1:
+		g.t.Fatalf("Result appended %d rows and returned %v", out.Len(), err)
+	case out.IsNull(0):
+		return "NULL"
+	}
+	return string(out.FormatText(nil, 0, time.UTC))
+}
+
+func (g aggregateRig) results(a Accumulator) (results [rigSlots]string) {
+	for slot := range results {
+		results[slot] = g.result(a, int32(slot))
+	}
+	return results
+}
+
+// eachMergeable runs a test for every aggregate that may be computed in parts.
+func eachMergeable(t *testing.T, rounds int, test func(g aggregateRig, r *rand.Rand)) {
+	for _, name := range slices.Sorted(maps.Keys(aggregates)) {
+		for _, a := range aggregates[name] {
+			if a.Sequential {
+				continue
+			}
+			kind := types.Text
+			if len(a.Args) > 0 && a.Args[0] != types.Unknown {
+				kind = a.Args[0]
+			}
+			t.Run(fmt.Sprint(name, a.Args), func(t *testing.T) {
+				r := rand.New(rand.NewPCG(1, uint64(kind)))
+				for range rounds {
+					test(aggregateRig{t, a, drawInput(t, r, kind, 1+r.IntN(24))}, r)
+				}
+			})
+		}
+	}
+}
+
+// drawHistory returns a net input, and shuffled changes that add up to it.
+func (g aggregateRig) drawHistory(r *rand.Rand, retracts bool) (net, changes []weightedRow) {
+	for row := range int32(g.input.Len()) {
+		slot, weight := r.Int32N(rigSlots), r.Int64N(3)
+		for range weight {
+			net = append(net, weightedRow{row, slot, 1})
+		}
+		var extra int64
+		if retracts {
+			extra = []int64{0, 1, 1, 3, 1 << 40}[r.IntN(5)]
+			changes = append(changes, weightedRow{row, slot, -extra})
+		}
+		changes = append(changes, weightedRow{row, slot, weight + extra})
+	}
+	r.Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
+	return net, changes
+}
+
+// inParts adds changes in batches, to accumulators that merge at random.
+func (g aggregateRig) inParts(r *rand.Rand, changes []weightedRow, retracts bool) Accumulator {
+	a := g.create(retracts)
+	for len(changes) > 0 {
+		n := 1 + r.IntN(len(changes))
+		if r.IntN(2) == 0 {
+			g.add(a, changes[:n])
+		} else {
+			part := g.inParts(r, changes[:n], retracts)
+			for slot := range int32(rigSlots) {
+				state := part.Export(nil, slot)
+				if again := part.Export([]byte{7}, slot); !bytes.Equal(state, again[1:]) {
+					g.t.Fatalf("exported %x and then %x", state, again)
+				}
+				if err := a.Merge(slot, state); err != nil {
+					g.t.Fatal(err)
+				}
+				clear(state)
+			}
+		}
+		g.results(a) // Asking, even in mid-retraction, must change nothing.
+		changes = changes[n:]
+	}
+	return a
+}
+
+func TestAggregatesDependOnlyOnTheNetInput(t *testing.T) {
+	eachMergeable(t, 60, func(g aggregateRig, r *rand.Rand) {
+		retracts := r.IntN(3) > 0
+		net, changes := g.drawHistory(r, retracts)
+		want := g.results(g.add(g.create(false), net))
+		if got := g.results(g.inParts(r, changes, retracts)); got != want {
+			g.t.Fatalf("got %q, want %q, after %v", got, want, changes)
+		}
+	})
+}
+
+func TestAggregateSlotsCanBeReused(t *testing.T) {
+	eachMergeable(t, 6, func(g aggregateRig, r *rand.Rand) {
+		retracts := r.IntN(2) == 0
+		net, changes := g.drawHistory(r, retracts)
+		a := g.create(retracts)
+		empty, full := g.results(a), g.results(g.add(g.create(retracts), net))
+		size := 0
+		for round := range 6 {
+			if got := g.results(g.add(a, changes)); got != full {
+				g.t.Fatalf("round %d: got %q, want %q", round, got, full)
+			}
+			a.Clear(0)
+			a.Resize(2)
+			a.Resize(rigSlots)
+			if got, want := g.results(a), [...]string{empty[0], full[1], empty[2]}; got != want {
+				g.t.Fatalf("after Clear and Resize: got %q, want %q", got, want)
+			}
+			a.Resize(0)
+			a.Resize(rigSlots)
+			if got := g.results(a); got != empty {
+				g.t.Fatalf("after shrinking to nothing: got %q", got)
+			}
+			if round > 0 && a.Size() != size || a.Size() <= 0 {
+				g.t.Fatalf("the size went from %d to %d", size, a.Size())
+			}
+			size = a.Size()
+		}
+	})
+}
+
+func TestAggregatesRefuseDamagedState(t *testing.T) {
+	eachMergeable(t, 4, func(g aggregateRig, r *rand.Rand) {
+		retracts := r.IntN(2) == 0
+		_, changes := g.drawHistory(r, retracts)
+		a := g.add(g.create(retracts), changes)
+		state := a.Export(nil, 0)
+		for n := range len(state) + 2 {
+			if n != len(state) && a.Merge(0, append(bytes.Clone(state), 0)[:n]) == nil {
+				g.t.Fatalf("merged %d bytes of %x", n, state)
+			}
+		}
+		if !bytes.Equal(a.Export(nil, 0), state) {
+			g.t.Fatal("a failed merge changed the slot")
+		}
+		for range 20 {
+			changed := bytes.Clone(state)
+			changed[r.IntN(len(changed))] = byte(r.Uint32())
+			g.mergeAnything(retracts, changed)
+		}
+	})
+}
+
+// mergeAnything requires that state is either refused or fit for use.
+func (g aggregateRig) mergeAnything(retracts bool, state []byte) {
+	a := g.create(retracts)
+	if err := a.Merge(0, state); err != nil {
+		if !sqlerr.Is(err, sqlerr.DataCorrupted) {
+			g.t.Fatalf("merging %x: %v", state, err)
+		}
+		return
+	}
+	g.add(a, []weightedRow{{0, 0, 1}}).Export(nil, 0)
+	g.result(a, 0)
+}
+
+func FuzzAggregateMerge(f *testing.F) {
+	var rigs []aggregateRig
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, name := range []string{"avg", "max", "stddev", "sum"} {
+		for _, a := range aggregates[name] {
+			g := aggregateRig{f, a, drawInput(f, r, a.Args[0], 12)}
+			_, changes := g.drawHistory(r, true)
+			f.Add(uint8(len(rigs)), g.add(g.create(true), changes).Export(nil, 0))
+			rigs = append(rigs, g)
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, state []byte) {
+		g := rigs[int(which)%len(rigs)]
+		g.t = t
+		g.mergeAnything(true, state)
+	})
+}
+
+func BenchmarkAggregates(b *testing.B) {
+	const rows, groups = 4096, 256
+	r := rand.New(rand.NewPCG(1, 1))
+	slots, texts := make([]int32, rows), map[types.Kind][]string{}
+	for i := range slots {
+		slots[i] = r.Int32N(groups)
+		texts[types.Int8] = append(texts[types.Int8], fmt.Sprint(r.IntN(1e6)))
+		texts[types.Float8] = append(texts[types.Float8], fmt.Sprint(r.NormFloat64()*100))
+		texts[types.Numeric] = append(texts[types.Numeric], fmt.Sprintf("%.2f", r.Float64()*100))
+	}
+	for _, c := range []struct {
+		name     string
+		kind     types.Kind
+		retracts bool
+	}{
+		{"sum", types.Int8, false}, {"sum", types.Float8, false}, {"sum", types.Numeric, false}, {"stddev", types.Float8, false},
+		{"max", types.Float8, false}, {"max", types.Numeric, false}, {"max", types.Float8, true},
+	} {
+		b.Run(fmt.Sprintf("%s/%s/retracts=%t", c.name, c.kind.Name(), c.retracts), func(b *testing.B) {
+			g := aggregateRig{b, FindAggregate(c.name, []types.Kind{c.kind}), aggregateInput(b, c.kind, texts[c.kind]...)}
+			a, args := g.create(c.retracts), []*column.Vector{g.input}
+			a.Resize(groups)
+			for b.Loop() {
+				a.Add(slots, args, nil)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
+			b.ReportMetric(float64(len(a.Export(nil, 0))), "B/state")
+		})
+	}
+}
