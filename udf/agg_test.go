@@ -142,7 +142,7 @@ func eachMergeable(t *testing.T, rounds int, test func(g aggregateRig, r *rand.R
 			if len(a.Args) > 0 && a.Args[0] != types.Unknown {
 				kind = a.Args[0]
 			}
-			t.Run(fmt.Sprint(name, a.Args), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s%v", name, a.Args), func(t *testing.T) {
 				r := rand.New(rand.NewPCG(1, uint64(kind)))
 				for range rounds {
 					test(aggregateRig{t, a, drawInput(t, r, kind, 1+r.IntN(24))}, r)
