@@ -16,17 +16,6 @@ import (
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-// Host describes the process that a connector runs in.
-type Host struct {
-	// Node is the edge node's name, or empty in the server.
-	Node string
-	// FileRoots are the absolute folders below which files may be used. A
-	// relative path starts from the first.
-	FileRoots []string
-	// DataDir is Headwater's own folder, which no connector may touch.
-	DataDir string
-}
-
 // Config is what the statement that created a source or sink says.
 type Config struct {
 	Host   Host
@@ -54,7 +43,7 @@ type (
 
 var (
 	sources = map[string]SourceFactory{}
-	sinks   = map[string]SinkFactory{}
+	sinks   = map[string]SinkFactory{"blackhole": newBlackhole}
 )
 
 // RegisterSource makes connector = 'name' available to CREATE SOURCE. Call it

@@ -25,3 +25,17 @@ type Sink interface {
 	Write(ctx context.Context, last uint64, entries iter.Seq2[*column.Batch, error]) error
 	Close() error
 }
+
+// Discard is the sink of connector = 'blackhole'. Rows for it are built and
+// counted, and skip the outbox.
+var Discard Sink = blackhole{}
+
+type blackhole struct{}
+
+func newBlackhole(c Config) (Sink, error) { return Discard, c.Options.Err() }
+
+func (blackhole) Open(context.Context) (uint64, error) { return 0, nil }
+
+func (blackhole) Write(context.Context, uint64, iter.Seq2[*column.Batch, error]) error { return nil }
+
+func (blackhole) Close() error { return nil }

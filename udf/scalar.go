@@ -26,6 +26,9 @@ type Scalar struct {
 	// Volatile marks a function whose result does not follow from its
 	// arguments and the time zone, such as now. Views refuse these.
 	Volatile bool
+	// PerCall marks a volatile function that may answer each call differently,
+	// such as random. The planner never repeats, merges or moves such a call.
+	PerCall bool
 	// New returns a kernel for use by one goroutine, so it may keep scratch space.
 	New func() Kernel
 }

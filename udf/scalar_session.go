@@ -16,7 +16,10 @@ func init() {
 	}
 	volatile("current_date", types.Date, func(r *kernelRow) error { return r.putInt(dateAtInstant(r.Now, r.Zone)) })
 	volatile("localtimestamp", types.Timestamp, func(r *kernelRow) error { return r.putInt(clockAtInstant(r.Now, r.Zone)) })
-	volatile("random", types.Float8, func(r *kernelRow) error { return r.putFloat(rand.Float64(), nil) })
+	RegisterScalar(Scalar{
+		Name: "random", Result: types.Float8, Volatile: true, PerCall: true,
+		New: perRow(func(r *kernelRow) error { return r.putFloat(rand.Float64(), nil) }),
+	})
 
 	for name, value := range map[string]string{
 		// Drivers read the number to learn which dialect they may speak.
@@ -24,6 +27,8 @@ func init() {
 		"current_database": "headwater",
 		"current_catalog":  "headwater",
 		"current_user":     "headwater",
+		"current_role":     "headwater",
+		"user":             "headwater",
 		"session_user":     "headwater",
 		"current_schema":   "public",
 	} {

@@ -160,3 +160,13 @@ func (e *csvEncoder) appendCell(dst, s []byte) []byte {
 	}
 	return append(dst, '"')
 }
+
+// RowAsJSON returns one row as an object with the given fields, which are the
+// first columns of b.
+func RowAsJSON(fields []types.Field, b *column.Batch, row int) []byte {
+	columns := make([]int, len(fields))
+	for i := range columns {
+		columns[i] = i
+	}
+	return newJSONEncoder(fields, columns).appendRow(nil, b, row)
+}

@@ -28,6 +28,15 @@ type Create struct {
 	Text string
 }
 
+// Definition is any CREATE statement.
+type Definition interface {
+	Statement
+	Head() Create
+}
+
+// Head returns c.
+func (c Create) Head() Create { return c }
+
 // ColumnDef declares a column of a table or source.
 type ColumnDef struct {
 	Pos

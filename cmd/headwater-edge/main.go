@@ -1,0 +1,46 @@
+// Command headwater-edge is a Headwater edge node.
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/edge"
+	"github.com/headwater-sql/headwater/internal/cli"
+)
+
+func main() {
+	var (
+		config edge.Config
+		labels []string
+	)
+	cmd := &cobra.Command{
+		Use:  "headwater-edge --join HOST:PORT --token T --name NAME --data DIR",
+		Long: "Join a Headwater server, read this machine's share of its sources, and aggregate it here.\nEach flag has a variable: HEADWATER_TOKEN for --token, and so on.",
+		Args: cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.Server, "join", "", "the server's --cluster `address`")
+	flags.StringVar(&config.Token, "token", "", "the server's join `token`")
+	flags.StringVar(&config.Name, "name", "", "this node's `name`, which stays with its data folder")
+	flags.StringVar(&config.DataDir, "data", "", "`folder` for plans, read positions and unsent output; made if missing")
+	flags.StringArrayVar(&labels, "label", nil, "`key=value` by which sources select this node; may be repeated")
+	cli.FileRoots(cmd, &config.FileRoots)
+	cli.Require(cmd, "join", "token", "name", "data")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if len(labels) > 0 {
+			if config.Labels, err = catalog.ParseLabels(strings.Join(labels, ",")); err != nil {
+				return err
+			}
+		}
+		config.Log = cli.Logger()
+		node, err := edge.Start(config)
+		if err != nil {
+			return err
+		}
+		return cli.Wait(cmd.Context(), node)
+	}
+	cli.Main(cmd)
+}

@@ -1,0 +1,82 @@
+// Command headwater is the Headwater server.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/internal/cli"
+	"github.com/headwater-sql/headwater/internal/demo"
+	"github.com/headwater-sql/headwater/internal/server"
+)
+
+const defaultListen = "127.0.0.1:5454"
+
+func main() {
+	root := &cobra.Command{Use: "headwater", Short: "A streaming SQL database for data born at the edge"}
+	root.AddCommand(serveCommand(), demoCommand())
+	cli.Main(root)
+}
+
+func serveCommand() *cobra.Command {
+	var (
+		config    server.Config
+		dataDir   string
+		fileRoots []string
+		memory    = cli.Size(4 << 30)
+	)
+	cmd := &cobra.Command{
+		Use:   "serve --data DIR",
+		Short: "Run the server",
+		Long:  "Run the server. Each flag has a variable: HEADWATER_DATA for --data, and so on.",
+		Args:  cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&dataDir, "data", "", "`folder` for tables, views and checkpoints; made if missing")
+	flags.StringVar(&config.Listen, "listen", defaultListen, "`address` for Postgres clients")
+	flags.StringVar(&config.HTTP, "http", "127.0.0.1:5455", "`address` for /healthz and /readyz")
+	flags.StringVar(&config.Cluster, "cluster", "127.0.0.1:5456", "`address` for edge nodes")
+	flags.StringVar(&config.JoinToken, "join-token", "", "`secret` that edge nodes must know (default: a random one, kept in the data folder)")
+	flags.IntVar(&config.Workers, "workers", 0, "workers for each query (default: one for each core)")
+	flags.Var(&memory, "memory", "memory budget; state beyond it stays on disk")
+	cli.FileRoots(cmd, &fileRoots)
+	cli.Require(cmd, "data")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Workers < 0 || config.Workers > 256 || memory < 16<<20 || dataDir == "" {
+			return errors.New("--workers must be from 1 to 256, --memory at least 16MiB, and --data not empty")
+		}
+		config.Memory, config.Log = int64(memory), cli.Logger()
+		if config.Host, err = connectors.NewHost("", dataDir, fileRoots); err != nil {
+			return err
+		}
+		s, err := server.Start(config)
+		if err != nil {
+			return err
+		}
+		token := "TOKEN"
+		if config.JoinToken == "" {
+			token = fmt.Sprintf(`"$(cat %s)"`, filepath.Join(dataDir, server.TokenFile))
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "Headwater is ready.\n  Connect:  psql %s\n  Health:   http://%s/readyz\n  Add node: headwater-edge --join %s --token %s --name NAME --data DIR\n",
+			s.URL(), s.HTTP, s.Cluster, token)
+		return cli.Wait(cmd.Context(), s)
+	}
+	return cmd
+}
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "demo", Short: "Run a server and three edge nodes on generated sensor data", Args: cobra.NoArgs}
+	duration := cmd.Flags().Duration("for", 20*time.Second, "how long to run; 0 means until interrupted")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *duration < 0 {
+			return errors.New("--for must not be negative")
+		}
+		return demo.Run(cmd.Context(), cmd.OutOrStdout(), defaultListen, *duration)
+	}
+	return cmd
+}

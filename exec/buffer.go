@@ -1,0 +1,98 @@
+package exec
+
+import (
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// spareBatches is how many batches a buffer keeps beyond those it last needed.
+const spareBatches = 16
+
+// buffer holds rows for the rest of an epoch, in batches that it reuses.
+type buffer struct {
+	all  []*column.Batch
+	used int
+	rows int
+}
+
+func (f *buffer) batches() []*column.Batch { return f.all[:f.used] }
+
+func (f *buffer) reset() {
+	if keep := f.used + spareBatches; keep < len(f.all) {
+		clear(f.all[keep:])
+		f.all = f.all[:keep]
+	}
+	f.used, f.rows = 0, 0
+}
+
+// keep copies the given rows of b, or all if rows is nil, into a buffer.
+func (w *worker) keep(f *buffer, b *column.Batch, rows []int32) error {
+	n := selection{batch: b, rows: rows}.len()
+	if f.used == 0 || f.all[f.used-1].Rows+n > w.flow.config.BatchRows {
+		if f.used == len(f.all) {
+			f.all = append(f.all, b.NewLike())
+		}
+		f.all[f.used].Reset()
+		f.used++
+	}
+	if rows == nil {
+		f.all[f.used-1].Append(b)
+	} else {
+		f.all[f.used-1].AppendRows(b, rows)
+	}
+	f.rows += n
+	return w.charge(int64(b.Size()) * int64(n) / int64(b.Rows))
+}
+
+func (w *worker) charge(bytes int64) error {
+	limit := w.flow.config.BufferBytes
+	if w.buffered += bytes; w.buffered > limit {
+		return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB for rows between its steps", limit>>20).
+			WithHint("Look for a join that multiplies rows, or raise --memory.")
+	}
+	return nil
+}
+
+// consolidator adds up the weights of equal rows.
+type consolidator struct {
+	index   state.Index
+	weights []int64
+	row     []byte
+	out     *column.Batch
+}
+
+// consolidate returns the net change of some batches, deletions first.
+func (c *consolidator) consolidate(batches []*column.Batch) []*column.Batch {
+	if len(batches) == 0 {
+		return nil
+	}
+	c.index.Reset()
+	c.weights = c.weights[:0]
+	for _, b := range batches {
+		for i := range b.Rows {
+			c.row = column.EncodeRow(c.row[:0], b.Columns, i)
+			slot, added := c.index.Add(c.row, state.Hash(c.row))
+			if added {
+				c.weights = append(c.weights, 0)
+			}
+			c.weights[slot] += b.Weight(i)
+		}
+	}
+	if c.out == nil {
+		c.out = batches[0].NewLike()
+	}
+	c.out.Reset()
+	for _, sign := range []int64{-1, 1} {
+		for slot, weight := range c.weights {
+			if weight*sign > 0 {
+				column.DecodeRow(c.out.Columns, c.index.Key(int32(slot)))
+				c.out.EndRow(weight)
+			}
+		}
+	}
+	if c.out.Rows == 0 {
+		return nil
+	}
+	return []*column.Batch{c.out}
+}

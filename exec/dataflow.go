@@ -1,0 +1,299 @@
+// Package exec runs plans. It is not offered as a Go API.
+//
+// A Dataflow turns changes to its inputs into changes to its result, an epoch at
+// a time. Each worker has its own instance of every operator and owns a share of
+// the keys, so operators take no locks. Exchanges cut the plan into stages.
+// Within a stage, batches are pushed from operator to operator; between stages
+// the workers wait for one another.
+//
+// Rows keep their order where that has a meaning: workers take consecutive
+// blocks of the input, and whatever gathers from workers does so in their order.
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// parallelRows is the work below which waking other cores costs more than it saves.
+const parallelRows = 2048
+
+// Config is how a plan is run. Apart from Now, none of it changes a result.
+type Config struct {
+	// Store and ID say where state is kept. Without a store the dataflow is a
+	// one-shot query: its state stays in memory and a failing row stops it.
+	Store *state.Store
+	ID    plan.ID
+
+	Workers, BatchRows int
+	// BufferBytes bounds the rows that one epoch may hold between operators.
+	BufferBytes int64
+	// Now is the start of a query's transaction, in microseconds since 1970.
+	Now int64
+	// Model finds a model that the plan names, or returns nil.
+	Model func(plan.ID) *Model
+}
+
+// Epoch is one step of a dataflow.
+type Epoch struct {
+	// Inputs has an entry for each input of the plan.
+	Inputs []Input
+	// First is set once in a dataflow's life, restarts included.
+	First bool
+	// Last is set when a one-shot query has read everything.
+	Last bool
+	// Hold lets partial aggregates stay for a later epoch. They are not state,
+	// so an epoch without Hold must come before a checkpoint.
+	Hold bool
+}
+
+// Input is what one input brings to an epoch.
+type Input struct {
+	Batches []*column.Batch
+	// Watermarks has, for each column, the promise that holds after these batches.
+	Watermarks []int64
+	// Live is set if the batches are the relation's changes in this epoch, rather
+	// than its history.
+	Live bool
+}
+
+func (e *Epoch) watermark(input, col int) int64 {
+	if marks := e.Inputs[input].Watermarks; col < len(marks) {
+		return marks[col]
+	}
+	return plan.Beginning
+}
+
+// Output is what an epoch gave. It is valid until the next epoch.
+type Output struct {
+	// Batches holds insertions only if the plan is append-only. Otherwise it is
+	// at most one batch: the net change, deletions first.
+	Batches  []*column.Batch
+	Failures []Failure
+}
+
+// Failure is a row that a view left out because it had no result.
+type Failure struct {
+	Err    error
+	Fields []types.Field
+	Row    *column.Batch
+}
+
+// Dataflow is a running plan. One goroutine at a time may use it.
+type Dataflow struct {
+	plan    *plan.Plan
+	config  Config
+	scope   Scope
+	workers []*worker
+	// stages lists the nodes that finish in each stage.
+	stages [][]int
+	net    consolidator
+
+	ctx   context.Context // of the current epoch
+	epoch Epoch
+}
+
+type worker struct {
+	flow     *Dataflow
+	share    state.Share
+	sites    []*site
+	output   buffer
+	failures []Failure
+	// buffered is the bytes that the worker has put in buffers in this epoch.
+	buffered int64
+}
+
+// New prepares a plan, and finds the state that earlier runs of it stored.
+func New(p *plan.Plan, config Config) (*Dataflow, error) {
+	if p.Version > plan.Version {
+		return nil, fmt.Errorf("the plan has version %d, and this program runs up to version %d", p.Version, plan.Version)
+	}
+	zone, err := types.LoadZone(p.Zone)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dataflow{plan: p, config: config, scope: Scope{Zone: zone, Now: config.Now}, stages: stages(p)}
+	for i := range config.Workers {
+		w := &worker{flow: d, share: state.Share{Worker: i, Workers: config.Workers}}
+		for index := range p.Nodes {
+			s := &site{worker: w, index: index, node: &p.Nodes[index]}
+			if s.op, err = newOperator(s); err != nil {
+				return nil, err
+			}
+			for input, from := range s.node.From {
+				w.sites[from].consumers = append(w.sites[from].consumers, consumer{s, input})
+			}
+			w.sites = append(w.sites, s)
+		}
+		d.workers = append(d.workers, w)
+	}
+	return d, nil
+}
+
+func stages(p *plan.Plan) [][]int {
+	var stages [][]int
+	stageOf := make([]int, len(p.Nodes))
+	for i, n := range p.Nodes {
+		for _, from := range n.From {
+			stageOf[i] = max(stageOf[i], stageOf[from])
+		}
+		if n.Exchange != nil {
+			stageOf[i]++
+		}
+		if stageOf[i] == len(stages) {
+			stages = append(stages, nil)
+		}
+		stages[stageOf[i]] = append(stages[stageOf[i]], i)
+	}
+	return stages
+}
+
+// Run pushes one epoch through the plan. After an error the dataflow's state is
+// unfit for use. The error is a *sqlerr.Error unless the store failed or ctx ended.
+func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
+	d.ctx, d.epoch = ctx, e
+	rows := 0
+	for _, in := range e.Inputs {
+		for _, b := range in.Batches {
+			rows += b.Rows
+		}
+	}
+	for _, w := range d.workers {
+		w.output.reset()
+		w.failures, w.buffered = nil, 0
+	}
+	for _, stage := range d.stages {
+		if err := d.runStage(stage, rows+d.exchanged(stage) >= parallelRows); err != nil {
+			return Output{}, err
+		}
+	}
+	var out Output
+	for _, w := range d.workers {
+		out.Batches = append(out.Batches, w.output.batches()...)
+		out.Failures = append(out.Failures, w.failures...)
+	}
+	if !d.plan.AppendOnly {
+		out.Batches = d.net.consolidate(out.Batches)
+	}
+	return out, nil
+}
+
+// exchanged counts the rows that wait for a stage.
+func (d *Dataflow) exchanged(stage []int) int {
+	rows := 0
+	for _, w := range d.workers {
+		for _, index := range stage {
+			if x, ok := w.sites[index].op.(*exchange); ok {
+				rows += x.waiting()
+			}
+		}
+	}
+	return rows
+}
+
+func (d *Dataflow) runStage(stage []int, parallel bool) error {
+	if !parallel {
+		for _, w := range d.workers {
+			if err := w.finish(stage); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	errs := make([]error, len(d.workers))
+	var group sync.WaitGroup
+	for i, w := range d.workers[1:] {
+		group.Go(func() { errs[i+1] = w.finish(stage) })
+	}
+	errs[0] = d.workers[0].finish(stage)
+	group.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return errs[i]
+	}
+	return nil
+}
+
+func (w *worker) finish(stage []int) (err error) {
+	defer contain(&err)
+	for _, index := range stage {
+		if err := w.sites[index].op.finish(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// contain turns a panic, which may come from a user's function, into an error.
+func contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = errors.Join(*err, sqlerr.New(sqlerr.Internal, "internal error: %v", cause).WithDetail("%s", debug.Stack()))
+	}
+}
+
+// Satisfied reports whether further input can no longer change the result.
+func (d *Dataflow) Satisfied() bool {
+	return slices.ContainsFunc(d.workers, func(w *worker) bool {
+		l, ok := w.sites[len(w.sites)-1].op.(*limit)
+		return ok && l.satisfied()
+	})
+}
+
+// Watermarks returns the promise that holds for each column of the result.
+func (d *Dataflow) Watermarks() []int64 {
+	marks := make([]int64, len(d.plan.Times))
+	for i, t := range d.plan.Times {
+		marks[i] = t.Clock.Read(d.epoch.watermark)
+	}
+	return marks
+}
+
+// Caches returns the dataflow's state.
+func (d *Dataflow) Caches() []state.Cache {
+	var caches []state.Cache
+	for _, w := range d.workers {
+		for _, s := range w.sites {
+			caches = append(caches, s.caches...)
+		}
+	}
+	return caches
+}
+
+// OperatorStats is what one node of the plan has done since the process started.
+type OperatorStats struct {
+	RowsIn, RowsOut int64
+	// StateBytes is the state now in memory.
+	StateBytes int64
+	// Watermark is the time below which the operator frees state. It is
+	// plan.Beginning if it never does.
+	Watermark int64
+}
+
+// Stats returns an entry for each node of the plan.
+func (d *Dataflow) Stats() []OperatorStats {
+	stats := make([]OperatorStats, len(d.plan.Nodes))
+	for i, n := range d.plan.Nodes {
+		stats[i].Watermark = plan.Beginning
+		if d.epoch.Inputs != nil {
+			stats[i].Watermark = n.Clock().Read(d.epoch.watermark)
+		}
+		for _, w := range d.workers {
+			s := w.sites[i]
+			stats[i].RowsIn += s.rowsIn
+			stats[i].RowsOut += s.rowsOut
+			for _, c := range s.caches {
+				stats[i].StateBytes += c.Usage().Bytes
+			}
+		}
+	}
+	return stats
+}

@@ -1,0 +1,181 @@
+package exec
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// grouping is what all tables of one GROUP BY share in a worker: its calls, and
+// scratch space.
+type grouping struct {
+	plan.Grouping
+	functions []*udf.Aggregate
+	setups    []udf.Setup
+
+	args            []*column.Vector
+	filtered        []*column.Batch // by call
+	rows, slots     []int32
+	record, scratch []byte
+}
+
+func newGrouping(spec plan.Grouping) (*grouping, error) {
+	g := &grouping{Grouping: spec, filtered: make([]*column.Batch, len(spec.Calls))}
+	for _, call := range spec.Calls {
+		f := udf.FindAggregate(call.Name, call.Signature)
+		if f == nil {
+			return nil, fmt.Errorf("the plan needs the aggregate %s%v, which this program lacks", call.Name, call.Signature)
+		}
+		setup := udf.Setup{Retracts: spec.Retracts, Config: call.Config}
+		for _, arg := range call.Args {
+			setup.Args = append(setup.Args, arg.Type)
+		}
+		if _, err := f.New(setup); err != nil {
+			return nil, err
+		}
+		g.functions, g.setups = append(g.functions, f), append(g.setups, setup)
+	}
+	return g, nil
+}
+
+// groups is the state of some groups: for each, its net count of rows and a slot
+// of every accumulator. It implements state.Contents with one record a group:
+// the count as a varint, then each accumulator's state after its length.
+type groups struct {
+	*grouping
+	counts       []int64
+	accumulators []udf.Accumulator
+	// touched marks the groups that have changed in this epoch.
+	touched []bool
+}
+
+func (g *grouping) newGroups() *groups {
+	groups := &groups{grouping: g}
+	for i, f := range g.functions {
+		acc, _ := f.New(g.setups[i]) // newGrouping has seen it succeed
+		groups.accumulators = append(groups.accumulators, acc)
+	}
+	return groups
+}
+
+// add folds row i of b into slots[i].
+func (g *groups) add(slots []int32, b *column.Batch) {
+	for i, slot := range slots {
+		g.counts[slot] += b.Weight(i)
+	}
+	for c, call := range g.Calls {
+		g.args = g.args[:0]
+		for _, arg := range call.Args {
+			g.args = append(g.args, b.Columns[arg.Column])
+		}
+		if call.Filter == nil {
+			g.accumulators[c].Add(slots, g.args, b.Weights)
+		} else {
+			g.addFiltered(c, slots, &column.Batch{Columns: g.args, Rows: b.Rows, Weights: b.Weights}, b.Columns[*call.Filter])
+		}
+	}
+}
+
+func (g *groups) addFiltered(c int, slots []int32, args *column.Batch, admit *column.Vector) {
+	g.rows, g.slots = g.rows[:0], g.slots[:0]
+	for i, slot := range slots {
+		if isTrue(admit, i) {
+			g.rows, g.slots = append(g.rows, int32(i)), append(g.slots, slot)
+		}
+	}
+	if g.filtered[c] == nil {
+		g.filtered[c] = args.NewLike()
+	}
+	admitted := g.filtered[c]
+	admitted.Reset()
+	admitted.AppendRows(args, g.rows)
+	g.accumulators[c].Add(g.slots, admitted.Columns, admitted.Weights)
+}
+
+// export appends a group to the columns that follow the keys in a partial result.
+func (g *groups) export(columns []*column.Vector, slot int32) {
+	columns[0].AppendInt(g.counts[slot])
+	for c, acc := range g.accumulators {
+		v := columns[1+c]
+		v.Data = acc.Export(v.Data, slot)
+		v.EndBytes()
+	}
+}
+
+// merge folds row i of a partial result into slots[i].
+func (g *groups) merge(slots []int32, b *column.Batch) error {
+	columns := b.Columns[g.Keys:]
+	for i, slot := range slots {
+		g.counts[slot] += columns[0].Ints[i]
+	}
+	for c, acc := range g.accumulators {
+		for i, slot := range slots {
+			if err := acc.Merge(slot, columns[1+c].Bytes(i)); err != nil {
+				return sqlerr.New(sqlerr.DataCorrupted, "a partial state of %s is damaged: %v", g.Calls[c].Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (g *groups) clear(slot int32) {
+	for _, acc := range g.accumulators {
+		acc.Clear(slot)
+	}
+}
+
+func (g *groups) Resize(slots int) {
+	g.counts, g.touched = resized(g.counts, slots), resized(g.touched, slots)
+	for _, acc := range g.accumulators {
+		acc.Resize(slots)
+	}
+}
+
+// resized cuts s to length n, or extends it with zero values.
+func resized[T any](s []T, n int) []T {
+	if n <= len(s) {
+		return s[:n]
+	}
+	return append(s, make([]T, n-len(s))...)
+}
+
+func (g *groups) Empty(slot int32) bool { return g.counts[slot] == 0 }
+
+func (g *groups) Size() int {
+	size := 9 * len(g.counts)
+	for _, acc := range g.accumulators {
+		size += acc.Size()
+	}
+	return size
+}
+
+func (g *groups) Save(slot int32, w *state.Writer) {
+	if g.Empty(slot) {
+		w.Delete(nil)
+		return
+	}
+	g.record = binary.AppendVarint(g.record[:0], g.counts[slot])
+	for _, acc := range g.accumulators {
+		g.scratch = acc.Export(g.scratch[:0], slot)
+		g.record = state.AppendSized(g.record, g.scratch)
+	}
+	w.Set(nil, g.record)
+}
+
+func (g *groups) Load(slot int32, _, record []byte) error {
+	count, n := binary.Varint(record)
+	g.counts[slot], record = count, record[n:]
+	for c, acc := range g.accumulators {
+		var exported []byte
+		exported, record, _ = state.CutSized(record)
+		if err := acc.Merge(slot, exported); err != nil {
+			return fmt.Errorf("the stored state of %s is damaged: %w", g.Calls[c].Name, err)
+		}
+	}
+	return nil
+}

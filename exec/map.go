@@ -1,0 +1,100 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// mapper filters rows and computes columns. Filters only narrow a selection, so
+// a column is copied once, if at all, and only for the rows that pass.
+type mapper struct {
+	*site
+	fields           []types.Field
+	filters, columns []evaluator
+
+	failed  []udf.Failure
+	passed  []int32
+	weights []int64
+	view    column.Batch
+}
+
+func newMap(s *site, spec *plan.Map, input []types.Field) (*mapper, error) {
+	filters, err := s.flow.scope.compileAll(spec.Filters)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := s.flow.scope.compileAll(spec.Columns)
+	return &mapper{site: s, fields: input, filters: filters, columns: columns}, err
+}
+
+func (m *mapper) push(_ int, b *column.Batch) error {
+	m.failed = m.failed[:0]
+	in := selection{batch: b, failures: &m.failed}
+	for _, filter := range m.filters {
+		v := filter.eval(in)
+		if !m.narrow(&in, func(i int) bool { return isTrue(v, i) }) {
+			return m.reportFailures(b)
+		}
+	}
+	m.project(in)
+	if len(m.failed) > 0 {
+		if err := m.reportFailures(b); err != nil {
+			return err
+		}
+		if !m.narrow(&in, func(i int) bool { return !m.hasFailed(in.row(i)) }) {
+			return nil
+		}
+		m.project(in)
+	}
+	return m.emit(&m.view)
+}
+
+// narrow keeps the selected rows that pass, and reports whether any did.
+func (m *mapper) narrow(in *selection, pass func(i int) bool) bool {
+	// Writing never overtakes reading, so in.rows may be m.passed itself.
+	m.passed = m.passed[:0]
+	for i := range in.len() {
+		if pass(i) {
+			m.passed = append(m.passed, in.row(i))
+		}
+	}
+	*in = in.narrow(m.passed)
+	return len(m.passed) > 0
+}
+
+func (m *mapper) project(in selection) {
+	m.view = column.Batch{Columns: m.view.Columns[:0], Rows: in.len(), Weights: in.batch.Weights}
+	for _, c := range m.columns {
+		m.view.Columns = append(m.view.Columns, c.eval(in))
+	}
+	if in.rows != nil && len(in.batch.Weights) > 0 {
+		m.weights = m.weights[:0]
+		for _, row := range in.rows {
+			m.weights = append(m.weights, in.batch.Weights[row])
+		}
+		m.view.Weights = m.weights
+	}
+}
+
+// reportFailures reports the first failure of each row, and leaves them sorted.
+func (m *mapper) reportFailures(b *column.Batch) error {
+	slices.SortStableFunc(m.failed, func(x, y udf.Failure) int { return x.Row - y.Row })
+	m.failed = slices.CompactFunc(m.failed, func(x, y udf.Failure) bool { return x.Row == y.Row })
+	for _, f := range m.failed {
+		if err := m.fail(m.fields, b, f.Row, f.Err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *mapper) hasFailed(row int32) bool {
+	_, found := slices.BinarySearchFunc(m.failed, int(row), func(f udf.Failure, row int) int { return f.Row - row })
+	return found
+}
+
+func (*mapper) finish() error { return nil }

@@ -1,0 +1,139 @@
+package exec
+
+import (
+	"fmt"
+
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// operator is one worker's instance of a plan node.
+type operator interface {
+	// push takes changes from one input. The batch is lent and not empty.
+	push(input int, b *column.Batch) error
+	// finish is called once an epoch, after the last push.
+	finish() error
+}
+
+// site is an operator's place in a worker's dataflow. All that is common to
+// operators, such as counting rows and owning state, happens here.
+type site struct {
+	*worker
+	index int
+	node  *plan.Node
+	op    operator
+
+	consumers       []consumer
+	caches          []state.Cache
+	rowsIn, rowsOut int64
+}
+
+type consumer struct {
+	site  *site
+	input int
+}
+
+// emit passes changes to the operators that read this one.
+func (s *site) emit(b *column.Batch) error {
+	if b.Rows == 0 {
+		return nil
+	}
+	if err := s.flow.ctx.Err(); err != nil {
+		return err
+	}
+	s.rowsOut += int64(b.Rows)
+	for _, c := range s.consumers {
+		c.site.rowsIn += int64(b.Rows)
+		if err := c.site.op.push(c.input, b); err != nil {
+			return err
+		}
+	}
+	if s.index == len(s.sites)-1 {
+		return s.keep(&s.output, b, nil)
+	}
+	return nil
+}
+
+// flush emits a batch that the operator has filled, and empties it.
+func (s *site) flush(b *column.Batch) error {
+	defer b.Reset()
+	return s.emit(b)
+}
+
+// flushIfFull is flush for a batch that may have room for more.
+func (s *site) flushIfFull(b *column.Batch) error {
+	if b.Rows < s.flow.config.BatchRows {
+		return nil
+	}
+	return s.flush(b)
+}
+
+// newBatch returns an empty batch of the operator's result.
+func (s *site) newBatch() *column.Batch { return column.NewBatch(types.Of(s.node.Fields)) }
+
+// inputFields returns the columns of one of the operator's inputs.
+func (s *site) inputFields(input int) []types.Field {
+	return s.flow.plan.Nodes[s.node.From[input]].Fields
+}
+
+// read returns the time that a clock shows at the end of the current epoch.
+func (s *site) read(c plan.Clock) int64 { return c.Read(s.flow.epoch.watermark) }
+
+// fail deals with a row that has no result. A query stops. A view leaves the
+// row out, and reports it unless it is the retraction of one reported before.
+func (s *site) fail(fields []types.Field, b *column.Batch, row int, err error) error {
+	if s.flow.config.Store == nil {
+		return err
+	}
+	if b.Weight(row) > 0 {
+		one := b.NewLike()
+		one.AppendRange(b, row, row+1)
+		s.failures = append(s.failures, Failure{Err: err, Fields: fields, Row: one})
+	}
+	return nil
+}
+
+// openState opens the operator's share of one of its sets of keyed state.
+func openState[C state.Contents](s *site, side int, contents func() C) (*state.Slices[C], error) {
+	config := s.flow.config
+	slices, err := state.OpenSlices(config.Store, state.OperatorPrefix(config.ID, s.index, side), s.share, contents)
+	s.caches = append(s.caches, slices)
+	return slices, err
+}
+
+func newOperator(s *site) (operator, error) {
+	switch n := s.node; {
+	case n.Read != nil:
+		return newRead(s), nil
+	case n.Values != nil:
+		return &values{site: s}, nil
+	case n.Map != nil:
+		return newMap(s, n.Map, s.inputFields(0))
+	case n.Window != nil:
+		return &window{site: s, out: s.newBatch()}, nil
+	case n.Exchange != nil:
+		return newExchange(s), nil
+	case n.Partial != nil:
+		return newPartial(s)
+	case n.Aggregate != nil:
+		return newAggregate(s)
+	case n.Join != nil:
+		return newJoin(s)
+	case n.Predict != nil:
+		return newPredict(s)
+	case n.Union != nil:
+		return union{s}, nil
+	case n.Sort != nil:
+		return &sorter{site: s, rows: s.newBatch()}, nil
+	case n.Limit != nil:
+		return &limit{site: s, out: s.newBatch()}, nil
+	}
+	return nil, fmt.Errorf("node %d of the plan is an operator that this program lacks", s.index)
+}
+
+type union struct{ *site }
+
+func (u union) push(_ int, b *column.Batch) error { return u.emit(b) }
+func (union) finish() error                       { return nil }

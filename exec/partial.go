@@ -1,0 +1,65 @@
+package exec
+
+import (
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// partialGroups is how many groups a partial aggregate gathers before it emits
+// them early. It keeps the table within the processor's cache.
+const partialGroups = 1 << 15
+
+// partial aggregates whatever rows reach its worker, so that one row for each
+// group crosses the exchange or the link that follows.
+type partial struct {
+	*site
+	keys   state.Index
+	groups *groups
+	key    []byte
+	slots  []int32
+	out    *column.Batch
+}
+
+func newPartial(s *site) (*partial, error) {
+	g, err := newGrouping(s.node.Partial.Grouping)
+	if err != nil {
+		return nil, err
+	}
+	return &partial{site: s, groups: g.newGroups(), out: s.newBatch()}, nil
+}
+
+func (p *partial) push(_ int, b *column.Batch) error {
+	keys := b.Columns[:p.groups.Keys]
+	p.slots = resized(p.slots, b.Rows)
+	for i := range p.slots {
+		p.key = column.EncodeKey(p.key[:0], keys, i)
+		p.slots[i], _ = p.keys.Add(p.key, state.Hash(p.key))
+	}
+	p.groups.Resize(p.keys.Slots())
+	p.groups.add(p.slots, b)
+	if p.keys.Len() >= partialGroups {
+		return p.drain()
+	}
+	return nil
+}
+
+func (p *partial) finish() error {
+	if p.flow.epoch.Hold || p.keys.Len() == 0 {
+		return nil
+	}
+	return p.drain()
+}
+
+func (p *partial) drain() error {
+	for slot := range int32(p.keys.Slots()) {
+		column.DecodeRow(p.out.Columns[:p.groups.Keys], p.keys.Key(slot))
+		p.groups.export(p.out.Columns[p.groups.Keys:], slot)
+		p.out.EndRow(1)
+		if err := p.flushIfFull(p.out); err != nil {
+			return err
+		}
+	}
+	p.keys.Reset()
+	p.groups.Resize(0)
+	return p.flush(p.out)
+}

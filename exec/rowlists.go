@@ -1,0 +1,175 @@
+package exec
+
+import (
+	"encoding/binary"
+
+	"github.com/headwater-sql/headwater/exec/state"
+)
+
+// rowLists keeps a list of encoded rows, with weights, for each slot.
+type rowLists interface {
+	state.Contents
+	add(slot int32, row []byte, weight int64)
+	// first returns the first entry of a slot's list. Entry 0 ends every list.
+	first(slot int32) int32
+	// entry returns a row, its weight, which may be 0, and the next entry.
+	entry(e int32) (row []byte, weight int64, next int32)
+}
+
+// rowLog is rowLists for rows that are never retracted, so adding one is a copy
+// and no search. Each checkpoint stores a slot's new rows as one record, whose
+// suffix is the number of rows before them.
+type rowLog struct {
+	lists   []logList
+	entries []logEntry // entry e is entries[e-1]
+	rows    state.Arena
+	record  []byte
+}
+
+type logList struct{ newest, length, saved int32 }
+
+type logEntry struct {
+	row   state.Ref
+	older int32
+}
+
+func (l *rowLog) add(slot int32, row []byte, weight int64) {
+	list, ref := &l.lists[slot], l.rows.Add(row)
+	for range weight {
+		l.entries = append(l.entries, logEntry{row: ref, older: list.newest})
+		list.newest = int32(len(l.entries))
+		list.length++
+	}
+}
+
+func (l *rowLog) first(slot int32) int32 { return l.lists[slot].newest }
+
+func (l *rowLog) entry(e int32) ([]byte, int64, int32) {
+	return l.rows.Get(l.entries[e-1].row), 1, l.entries[e-1].older
+}
+
+func (l *rowLog) Resize(slots int) {
+	if l.lists = resized(l.lists, slots); slots == 0 {
+		l.entries = l.entries[:0]
+		l.rows.Reset()
+	}
+}
+
+func (l *rowLog) Empty(slot int32) bool { return l.lists[slot].length == 0 }
+
+func (l *rowLog) Size() int { return 12*len(l.lists) + 16*len(l.entries) + l.rows.Size() }
+
+func (l *rowLog) Save(slot int32, w *state.Writer) {
+	list := &l.lists[slot]
+	l.record = binary.AppendUvarint(l.record[:0], uint64(list.saved))
+	suffixLength := len(l.record)
+	for e := list.newest; list.saved < list.length; list.saved++ {
+		var row []byte
+		row, _, e = l.entry(e)
+		l.record = state.AppendSized(l.record, row)
+	}
+	w.Set(l.record[:suffixLength], l.record[suffixLength:])
+}
+
+func (l *rowLog) Load(slot int32, _, record []byte) error {
+	for len(record) > 0 {
+		var row []byte
+		row, record, _ = state.CutSized(record)
+		l.add(slot, row, 1)
+	}
+	l.lists[slot].saved = l.lists[slot].length
+	return nil
+}
+
+// rowSet is rowLists for rows that come and go. Each row is a record: the row is
+// its suffix and the weight its value. A changed row moves to the front of its
+// list, so neither a change nor a checkpoint costs more for a long list.
+type rowSet struct {
+	heads []int32
+	// index finds an entry, less one, by its slot and row.
+	index   state.Index
+	entries []setEntry
+	key     []byte
+}
+
+type setEntry struct {
+	weight         int64
+	previous, next int32
+	dirty, stored  bool
+}
+
+const slotBytes = 4
+
+func (s *rowSet) add(slot int32, row []byte, weight int64) {
+	s.key = append(binary.LittleEndian.AppendUint32(s.key[:0], uint32(slot)), row...)
+	at, added := s.index.Add(s.key, state.Hash(s.key))
+	s.entries = resized(s.entries, s.index.Slots())
+	entry := &s.entries[at]
+	if added {
+		*entry = setEntry{}
+	} else {
+		s.unlink(slot, at+1)
+	}
+	if entry.weight += weight; entry.weight == 0 && !entry.stored {
+		s.index.Remove(at)
+		return
+	}
+	entry.previous, entry.next, entry.dirty = 0, s.heads[slot], true
+	if entry.next != 0 {
+		s.entries[entry.next-1].previous = at + 1
+	}
+	s.heads[slot] = at + 1
+}
+
+func (s *rowSet) unlink(slot, e int32) {
+	entry := s.entries[e-1]
+	if entry.previous == 0 {
+		s.heads[slot] = entry.next
+	} else {
+		s.entries[entry.previous-1].next = entry.next
+	}
+	if entry.next != 0 {
+		s.entries[entry.next-1].previous = entry.previous
+	}
+}
+
+func (s *rowSet) first(slot int32) int32 { return s.heads[slot] }
+
+func (s *rowSet) entry(e int32) ([]byte, int64, int32) {
+	return s.index.Key(e - 1)[slotBytes:], s.entries[e-1].weight, s.entries[e-1].next
+}
+
+func (s *rowSet) Resize(slots int) {
+	if s.heads = resized(s.heads, slots); slots == 0 {
+		s.entries = s.entries[:0]
+		s.index.Reset()
+	}
+}
+
+func (s *rowSet) Empty(slot int32) bool { return s.heads[slot] == 0 }
+
+func (s *rowSet) Size() int { return 4*len(s.heads) + 24*len(s.entries) + s.index.Size() }
+
+func (s *rowSet) Save(slot int32, w *state.Writer) {
+	for e := s.heads[slot]; e != 0 && s.entries[e-1].dirty; {
+		row, weight, next := s.entry(e)
+		if weight == 0 {
+			w.Delete(row)
+			s.unlink(slot, e)
+			s.index.Remove(e - 1)
+		} else {
+			s.key = binary.AppendVarint(s.key[:0], weight)
+			w.Set(row, s.key)
+			s.entries[e-1].dirty, s.entries[e-1].stored = false, true
+		}
+		e = next
+	}
+}
+
+func (s *rowSet) Load(slot int32, row, value []byte) error {
+	weight, _ := binary.Varint(value)
+	s.add(slot, row, weight)
+	entry := &s.entries[s.heads[slot]-1]
+	entry.dirty, entry.stored = false, true
+	return nil
+}

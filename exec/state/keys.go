@@ -1,0 +1,56 @@
+package state
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+// Key is a key of the store, or a prefix of some. The package comment lists them.
+type Key []byte
+
+// The prefixes that belong to no object.
+var (
+	CatalogPrefix = Key{'c'}
+	LogPrefix     = Key{'l'}
+	NodePrefix    = Key{'n'}
+)
+
+// CatalogKey holds an object's catalog entry.
+func CatalogKey(id plan.ID) Key { return binary.BigEndian.AppendUint32(Key{'c'}, uint32(id)) }
+
+// ObjectPrefix starts the keys of all an object's data.
+func ObjectPrefix(id plan.ID) Key { return binary.BigEndian.AppendUint32(Key{'d'}, uint32(id)) }
+
+// ProgressKey holds how far one part of an object has come.
+func ProgressKey(id plan.ID, part string) Key { return append(append(ObjectPrefix(id), 'p'), part...) }
+
+// NodeKey holds what the server knows of an edge node.
+func NodeKey(name string) Key { return NodePrefix.with([]byte(name)...) }
+
+// OperatorPrefix starts the keys of the state of one side of one operator.
+func OperatorPrefix(id plan.ID, operator, side int) Key {
+	return append(binary.BigEndian.AppendUint16(append(ObjectPrefix(id), 's'), uint16(operator)), byte(side))
+}
+
+// MetaKey holds a setting or counter.
+func MetaKey(name string) Key { return append(Key{'m'}, name...) }
+
+func rowsPrefix(id plan.ID) Key   { return append(ObjectPrefix(id), 'r') }
+func outboxPrefix(id plan.ID) Key { return append(ObjectPrefix(id), 'o') }
+
+// Numbered returns k followed by a number, in a form that sorts.
+func (k Key) Numbered(n uint64) Key { return binary.BigEndian.AppendUint64(slices.Clip(k), n) }
+
+func (k Key) with(more ...byte) Key { return append(slices.Clip(k), more...) }
+
+// end returns the first key after all that start with k.
+func (k Key) end() Key {
+	end := slices.Clone(k)
+	for end[len(end)-1] == 0xff {
+		end = end[:len(end)-1]
+	}
+	end[len(end)-1]++
+	return end
+}

@@ -1,0 +1,133 @@
+package state
+
+import (
+	"maps"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+// Rows holds the rows of all tables and views, versioned by epoch. A relation
+// is what the last durable checkpoint stored, plus the changes that the
+// checkpoint under way is storing, plus the changes since.
+//
+// One goroutine calls its methods. Any may use a Snapshot, and none of them
+// ever waits for an epoch or a checkpoint.
+type Rows struct {
+	store   *Store
+	current *generation
+}
+
+// generation is the three layers between two steps of a checkpoint. Its maps
+// never change, though the open deltas grow.
+type generation struct {
+	stored       *storedRows
+	saving, open map[plan.ID]*delta
+}
+
+type storedRows struct {
+	snapshot *pebble.Snapshot
+	refs     atomic.Int64
+}
+
+func (s *Store) storedRows() *storedRows {
+	stored := &storedRows{snapshot: s.db.NewSnapshot()}
+	stored.refs.Store(1)
+	return stored
+}
+
+func (s *storedRows) release() {
+	if s.refs.Add(-1) == 0 {
+		_ = s.snapshot.Close() // it always returns nil
+	}
+}
+
+// OpenRows returns the rows of the last checkpoint.
+func OpenRows(store *Store) *Rows {
+	return &Rows{store: store, current: &generation{stored: store.storedRows()}}
+}
+
+// Close lets go of the store.
+func (r *Rows) Close() { r.current.stored.release() }
+
+// Append records n changes to a relation, in an epoch that no snapshot shows
+// yet. For each it calls encode, which appends a key and then a row to dst and
+// returns the key's length.
+func (r *Rows) Append(id plan.ID, epoch uint64, n int, encode func(dst []byte, i int) (c Change, keyLength int)) {
+	d := r.current.open[id]
+	if d == nil {
+		d = new(delta)
+		next := *r.current
+		next.open = map[plan.ID]*delta{id: d}
+		maps.Copy(next.open, r.current.open)
+		r.current = &next
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var buf []byte
+	for i := range n {
+		c, keyLength := encode(buf[:0], i)
+		d.entries = append(d.entries, deltaEntry{row: d.arena.Add(c.Row), keyLength: int32(keyLength), weight: c.Weight, epoch: epoch})
+		buf = c.Row
+	}
+}
+
+// Usage returns the memory that unsaved changes take.
+func (r *Rows) Usage() Usage {
+	var u Usage
+	for _, d := range r.current.open {
+		u.Add(Usage{Bytes: d.size(), Dirty: d.size()})
+	}
+	for _, d := range r.current.saving {
+		u.Bytes += d.size()
+	}
+	return u
+}
+
+// BeginSave sets the changes so far aside for a checkpoint. The function that it
+// returns adds them to a batch, and may run on another goroutine.
+func (r *Rows) BeginSave() func(*Batch) {
+	saving := r.current.open
+	r.current = &generation{stored: r.current.stored, saving: saving}
+	return func(b *Batch) {
+		for id, d := range saving {
+			key := rowsPrefix(id)
+			prefixLength := len(key)
+			for _, c := range Net(d.appendTo(nil, math.MaxUint64, nil)) {
+				key = append(key[:prefixLength], c.Row...)
+				b.addWeight(key, c.Weight)
+			}
+		}
+	}
+}
+
+// EndSave is called when the checkpoint is durable.
+func (r *Rows) EndSave() {
+	r.current.stored.release()
+	r.current = &generation{stored: r.store.storedRows(), open: r.current.open}
+}
+
+// Snapshot returns the rows as of an epoch, which must be the latest.
+func (r *Rows) Snapshot(epoch uint64) *Snapshot {
+	return (&Snapshot{Epoch: epoch, layers: r.current}).Clone()
+}
+
+// Snapshot is every relation as of one epoch. It must be released.
+type Snapshot struct {
+	Epoch   uint64
+	layers  *generation
+	release sync.Once
+}
+
+// Clone returns another handle on a snapshot that has not been released.
+func (s *Snapshot) Clone() *Snapshot {
+	s.layers.stored.refs.Add(1)
+	return &Snapshot{Epoch: s.Epoch, layers: s.layers}
+}
+
+// Release lets the store forget what only this snapshot needs.
+func (s *Snapshot) Release() { s.release.Do(s.layers.stored.release) }

@@ -1,0 +1,72 @@
+package exec
+
+import (
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+var errNoWindow = sqlerr.New(sqlerr.DatetimeOverflow, "timestamp out of range: its window has no finite start and end")
+
+// window adds window_start and window_end. A row whose time is NULL lies in no window.
+type window struct {
+	*site
+	// rows has, for each row of the result, the row of the input that it repeats.
+	rows []int32
+	out  *column.Batch
+	view column.Batch
+}
+
+func (w *window) push(_ int, b *column.Batch) error {
+	spec := w.node.Window
+	times := b.Columns[spec.Time]
+	starts, ends := w.out.Columns[len(b.Columns)], w.out.Columns[len(b.Columns)+1]
+	// Times mostly repeat their neighbour's latest window, which saves a division.
+	latest, next := plan.End, plan.End
+	for i, t := range times.Ints {
+		if times.IsNull(i) {
+			continue
+		}
+		if t < latest || t >= next {
+			latest = plan.Floor(t, spec.Slide, spec.Origin)
+			next = plan.Add(latest, spec.Slide)
+		}
+		if plan.Add(latest, -spec.Size) == plan.Beginning || plan.Add(latest, spec.Size) == plan.End {
+			if err := w.fail(w.inputFields(0), b, i, errNoWindow); err != nil {
+				return err
+			}
+			continue
+		}
+		for start := latest; start+spec.Size > t; start -= spec.Slide {
+			w.rows = append(w.rows, int32(i))
+			starts.AppendInt(start)
+			ends.AppendInt(start + spec.Size)
+		}
+		if len(w.rows) >= max(b.Rows, w.flow.config.BatchRows) {
+			if err := w.send(b); err != nil {
+				return err
+			}
+		}
+	}
+	return w.send(b)
+}
+
+func (w *window) send(b *column.Batch) error {
+	defer func() {
+		w.rows = w.rows[:0]
+		w.out.Reset()
+	}()
+	width := len(b.Columns)
+	rows := column.Batch{Columns: w.out.Columns[:width], Weights: w.out.Weights}
+	if spec := w.node.Window; spec.Size == spec.Slide && len(w.rows) == b.Rows {
+		rows = *b
+	} else {
+		rows.AppendRows(b, w.rows)
+		w.out.Weights = rows.Weights
+	}
+	columns := append(append(w.view.Columns[:0], rows.Columns...), w.out.Columns[width:]...)
+	w.view = column.Batch{Columns: columns, Rows: rows.Rows, Weights: rows.Weights}
+	return w.emit(&w.view)
+}
+
+func (*window) finish() error { return nil }

@@ -1,0 +1,24 @@
+// Package console is the server's HTTP front door. It is not offered as a Go API.
+package console
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// Handler answers /healthz and /readyz, with 200 until stopped is closed. The
+// server listens only after recovery, so being alive is being ready.
+func Handler(stopped <-chan struct{}) http.Handler {
+	check := func(w http.ResponseWriter, _ *http.Request) {
+		select {
+		case <-stopped:
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
+		}
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", check)
+	mux.HandleFunc("GET /readyz", check)
+	return mux
+}

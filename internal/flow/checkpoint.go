@@ -1,0 +1,264 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+const (
+	// A checkpoint that nobody waits for starts no sooner than this many times
+	// the last one's duration after it, which bounds their share of the time.
+	pauseFactor = 10
+	// longestPause bounds the work that a crash can undo.
+	longestPause = 10 * time.Second
+	// mostDirtyBytes keeps a checkpoint well within the size of a Pebble batch.
+	mostDirtyBytes = 512 << 20
+	// measureEvery is the rows after which memory is measured again.
+	measureEvery = 1 << 14
+)
+
+// checkpointer is the loop's record of checkpoints. They are numbered from 1 in
+// each run of the process, and at most one is being written.
+type checkpointer struct {
+	begun, durable uint64
+	// wanted is the checkpoint that somebody waits for.
+	wanted uint64
+	// defining is the checkpoint that will hold the latest change to the catalog.
+	// Table writes wait for it, so that the log never runs ahead of the catalog.
+	defining uint64
+	done     chan error
+
+	dirty   bool
+	created []*catalog.Object
+	dropped []plan.ID
+
+	started, due   time.Time
+	unmeasuredRows int
+}
+
+func (c *checkpointer) writing() bool { return c.begun > c.durable }
+
+// request returns the number of a checkpoint that will hold everything so far.
+func (c *checkpointer) request() uint64 {
+	if c.dirty {
+		c.wanted = c.begun + 1
+		return c.wanted
+	}
+	return c.begun
+}
+
+func (c *checkpointer) noteDefinition(o *catalog.Object) {
+	// Nodes run fragments for transient views too.
+	if c.dirty = true; !o.Transient || slices.ContainsFunc(o.Plan.Inputs, func(in plan.Input) bool { return in.Fragment != nil }) {
+		c.defining = c.request()
+	}
+}
+
+// Checkpoint returns once everything that readers can now see is durable.
+func (r *Runtime) Checkpoint(ctx context.Context) error {
+	var number uint64
+	requested := false
+	return r.await(ctx, func() (bool, error) {
+		if !requested {
+			number, requested = r.checkpoints.request(), true
+		}
+		return r.checkpoints.durable >= number, nil
+	})
+}
+
+// scheduleCheckpoint begins a checkpoint if one is due, or sets the timer for it.
+func (r *Runtime) scheduleCheckpoint(timer *time.Timer) error {
+	c := &r.checkpoints
+	if c.unmeasuredRows >= measureEvery {
+		if err := r.boundMemory(); err != nil {
+			return err
+		}
+	}
+	if c.writing() || !c.dirty && !slices.ContainsFunc(r.outboxes(), func(o *state.Outbox) bool { return o.Status().Dirty }) {
+		return nil
+	}
+	if wait := time.Until(c.due); wait > 0 && c.wanted <= c.begun {
+		timer.Reset(wait)
+		return nil
+	}
+	return r.beginCheckpoint()
+}
+
+// beginCheckpoint copies all that has changed into one batch, and has it written
+// while epochs go on.
+func (r *Runtime) beginCheckpoint() error {
+	c := &r.checkpoints
+	c.started = time.Now()
+	if r.uplink != nil {
+		w := newWork()
+		w.seal = true
+		if err := r.runEpoch(w); err != nil {
+			return err
+		}
+	}
+	b := r.store.NewBatch()
+	for _, o := range c.created {
+		b.SetJSON(state.CatalogKey(o.ID), o)
+	}
+	for _, rel := range r.relations {
+		rel.progress.save(b)
+	}
+	for _, s := range r.sources {
+		s.progress.save(b)
+	}
+	for _, d := range r.dataflows {
+		d.progress.save(b)
+	}
+	for _, o := range r.origins {
+		o.save(b)
+	}
+	for _, cache := range r.caches() {
+		cache.Save(b)
+	}
+	for _, outbox := range r.outboxes() {
+		outbox.Save(b)
+	}
+	r.log.truncate(b)
+	saveRows, dropped := r.rows.BeginSave(), c.dropped
+	c.begun, c.dirty, c.created, c.dropped = c.begun+1, false, nil, nil
+	r.background.Go(func() {
+		saveRows(b)
+		for _, id := range dropped {
+			b.Delete(state.CatalogKey(id))
+			b.DeletePrefix(state.ObjectPrefix(id))
+		}
+		c.done <- b.Commit()
+	})
+	return nil
+}
+
+func (r *Runtime) endCheckpoint(err error) error {
+	if err != nil {
+		return err
+	}
+	c := &r.checkpoints
+	c.durable = c.begun
+	c.due = time.Now().Add(max(r.config.CheckpointPause, min(pauseFactor*time.Since(c.started), longestPause)))
+	c.unmeasuredRows = measureEvery
+	r.rows.EndSave()
+	for _, outbox := range r.outboxes() {
+		outbox.EndSave()
+	}
+	for _, o := range r.origins {
+		o.safe = o.saved
+	}
+	r.publish()
+	r.wake()
+	return nil
+}
+
+// awaitCheckpoint holds up the loop until no checkpoint is being written.
+func (r *Runtime) awaitCheckpoint() error {
+	if !r.checkpoints.writing() {
+		return nil
+	}
+	return r.endCheckpoint(<-r.checkpoints.done)
+}
+
+// checkpointNow holds up the loop until all that is in memory is durable.
+func (r *Runtime) checkpointNow() error {
+	if err := r.awaitCheckpoint(); err != nil {
+		return err
+	}
+	if err := r.beginCheckpoint(); err != nil {
+		return err
+	}
+	return r.awaitCheckpoint()
+}
+
+// boundMemory forces a checkpoint when too much is unsaved, and evicts the
+// largest caches when they are over the budget together.
+func (r *Runtime) boundMemory() error {
+	defer func() { r.checkpoints.unmeasuredRows = 0 }()
+	type measured struct {
+		cache state.Cache
+		bytes int64
+	}
+	var caches []measured
+	var cached state.Usage
+	for _, cache := range r.caches() {
+		usage := cache.Usage()
+		cached.Add(usage)
+		caches = append(caches, measured{cache, usage.Bytes})
+	}
+	// The other half is for Pebble, unsaved rows, and the garbage collector's slack.
+	budget := r.config.Memory / 2
+	if cached.Bytes > budget {
+		if err := r.checkpointNow(); err != nil {
+			return err
+		}
+		slices.SortFunc(caches, func(a, b measured) int { return cmp.Compare(b.bytes, a.bytes) })
+		for ; len(caches) > 0 && cached.Bytes > budget/2; caches = caches[1:] {
+			caches[0].cache.Evict()
+			cached.Bytes -= caches[0].bytes
+		}
+		return nil
+	}
+	dirty := cached.Dirty + r.rows.Usage().Dirty
+	for _, outbox := range r.outboxes() {
+		dirty += outbox.Status().Unsaved
+	}
+	if dirty <= min(r.config.Memory/8, mostDirtyBytes) {
+		return nil
+	}
+	r.checkpoints.request()
+	return r.awaitCheckpoint()
+}
+
+func (r *Runtime) caches() []state.Cache {
+	var caches []state.Cache
+	for _, d := range r.dataflows {
+		caches = append(caches, d.caches()...)
+	}
+	return caches
+}
+
+func (r *Runtime) outboxes() []*state.Outbox {
+	var outboxes []*state.Outbox
+	if r.uplink != nil {
+		outboxes = append(outboxes, r.uplink.outbox)
+	}
+	for _, d := range r.dataflows {
+		if d.sink != nil {
+			outboxes = append(outboxes, d.sink.outbox)
+		}
+	}
+	return outboxes
+}
+
+// durable is a small value that checkpoints save, as JSON, when it has changed.
+type durable[T any] struct {
+	key     state.Key
+	value   T
+	changed bool
+}
+
+// open reads the saved value. If there is none, initial is the value to save.
+func (d *durable[T]) open(r *Runtime, key state.Key, initial T) error {
+	*d = durable[T]{key: key, value: initial, changed: true}
+	return r.load(key, &d.value)
+}
+
+// change returns the value for changing.
+func (d *durable[T]) change() *T {
+	d.changed = true
+	return &d.value
+}
+
+func (d *durable[T]) save(b *state.Batch) {
+	if d.changed {
+		b.SetJSON(d.key, &d.value)
+		d.changed = false
+	}
+}

@@ -1,0 +1,200 @@
+package flow
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// commit is a transaction's writes on their way into an epoch.
+type commit struct {
+	writes []*tableWrites
+	// rejected counts the inserted rows that became dead letters.
+	rejected int
+	result   chan error
+}
+
+// writeLog keeps committed writes from when they are acknowledged until a
+// checkpoint holds their effects. An entry is the envelopes of one epoch.
+type writeLog struct {
+	// Entries after truncated, up to last, are in the store.
+	truncated, last uint64
+	// deferred are commits that met an earlier one of their epoch on a key.
+	deferred []*commit
+}
+
+func (l *writeLog) truncate(b *state.Batch) {
+	if l.truncated < l.last {
+		b.DeleteRange(state.LogPrefix.Numbered(l.truncated+1), state.LogPrefix.Numbered(l.last+1))
+		l.truncated = l.last
+	}
+}
+
+// takeCommits checks the waiting commits, and logs those that pass with one sync.
+// If refusal is set, it is the answer to them all.
+func (r *Runtime) takeCommits(w *work, refusal error) error {
+	if r.checkpoints.durable < r.checkpoints.defining {
+		return nil
+	}
+	waiting := r.log.deferred
+	r.log.deferred = nil
+	for range len(r.commits) {
+		waiting = append(waiting, <-r.commits)
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
+	snapshot := r.rows.Snapshot(r.epoch)
+	defer snapshot.Release()
+	var entry []byte
+	for _, c := range waiting {
+		if slices.ContainsFunc(w.commits, c.overlaps) {
+			r.log.deferred = append(r.log.deferred, c)
+			continue
+		}
+		err := refusal
+		if err == nil {
+			err = r.check(snapshot, c)
+		}
+		if err != nil {
+			c.result <- err
+			continue
+		}
+		for _, tw := range c.writes {
+			entry = r.accept(w, c, tw, entry)
+		}
+		w.commits = append(w.commits, c)
+	}
+	if entry == nil {
+		return nil
+	}
+	r.log.last++
+	b := r.store.NewBatch()
+	b.Set(state.LogPrefix.Numbered(r.log.last), entry)
+	return b.Commit()
+}
+
+func (c *commit) overlaps(other *commit) bool {
+	for _, ours := range c.writes {
+		for _, theirs := range other.writes {
+			if ours.table.ID == theirs.table.ID && ours.sharesKey(theirs) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// check finds what other transactions have done since this one read.
+func (r *Runtime) check(snapshot *state.Snapshot, c *commit) error {
+	for _, tw := range c.writes {
+		table := r.relations[tw.table.ID]
+		if table == nil {
+			return sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", tw.table.Name)
+		}
+		if err := tw.checkAgainst(snapshot); err != nil {
+			return err
+		}
+		if err := r.checkPromise(table, tw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPromise refuses an UPDATE or DELETE that would go back on a watermark
+// that some dataflow has been given.
+func (r *Runtime) checkPromise(table *relation, tw *tableWrites) error {
+	o := table.object
+	if o.EventTime == nil || !tw.deletes() || len(r.catalog.Dependants(o.ID)) == 0 {
+		return nil
+	}
+	j, times := table.judge(), tw.batch.Columns[o.EventTime.Column]
+	for row := range tw.batch.Rows {
+		if each := j; !each.admit(times, row) {
+			_, detail := each.explain(o.Fields[j.Column].Name, times, row)
+			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot change a row of table %q whose %s", o.Name, detail).
+				WithHint("Views have closed that time. A table without a WATERMARK allows any change.")
+		}
+	}
+	return nil
+}
+
+func (rel *relation) judge() judge {
+	at := rel.object.EventTime
+	return judge{EventTime: at, arrival: time.Now().UnixMicro(), watermark: rel.progress.value.Watermarks[at.Column]}
+}
+
+// accept adds one table's writes to the epoch, and appends them to its log entry.
+func (r *Runtime) accept(w *work, c *commit, tw *tableWrites, entry []byte) []byte {
+	table, rows := r.relations[tw.table.ID], tw.batch
+	watermark := plan.Beginning
+	if o := table.object; o.EventTime != nil {
+		j, letters := table.judge(), newBatch(catalog.DeadLetters, nil)
+		if tw.deletes() {
+			// These have passed checkPromise together, and only move the watermark.
+			for row := range rows.Rows {
+				j.admit(rows.Columns[j.Column], row)
+			}
+		} else {
+			rows = j.sift(o, tw.batch, func(row int, why reason, detail string) {
+				record := rowAsRecord(fmt.Sprintf("row %d of a write", row+1), o.Visible(), tw.batch, row)
+				r.appendLetter(letters, letter{source: o.Name, Record: record, reason: why, detail: detail})
+			})
+		}
+		if watermark = j.watermark; letters.Rows > 0 {
+			c.rejected += letters.Rows
+			entry = r.write(w, catalog.DeadLetters.ID, plan.Beginning, letters).appendTo(entry)
+		}
+	}
+	return r.write(w, table.object.ID, watermark, rows).appendTo(entry)
+}
+
+// write adds rows to an epoch, and returns the envelope that would do so again.
+func (r *Runtime) write(w *work, id plan.ID, watermark int64, rows *column.Batch) envelope {
+	rel := r.relations[id]
+	rel.progress.change().Watermarks = watermarks(rel.object, watermark)
+	w.add(id, rows)
+	return envelope{target: id, watermark: watermark, body: column.EncodeBatch(nil, rows)}
+}
+
+// replayLog runs again the epochs that wrote to tables after the last checkpoint.
+func (r *Runtime) replayLog() error {
+	return r.store.Scan(state.LogPrefix, func(number, entry []byte) error {
+		first := r.log.last == 0
+		if r.log.last = binary.BigEndian.Uint64(number); first {
+			r.log.truncated = r.log.last - 1
+		}
+		envelopes, err := openEnvelopes(entry)
+		if err != nil {
+			return fmt.Errorf("reading the write log: %w", err)
+		}
+		w := newWork()
+		for _, e := range envelopes {
+			rows := newBatch(r.catalog.Get(e.target), nil)
+			column.DecodeBatch(rows, e.body)
+			r.write(w, e.target, e.watermark, rows)
+		}
+		return r.runEpoch(w)
+	})
+}
+
+func duplicateKey(table *catalog.Object, key string) error {
+	var names, values []string
+	for rest, i := []byte(key), 0; i < len(table.Key); i++ {
+		field := table.Fields[table.Key[i]]
+		v := column.NewVector(field.Type)
+		rest = column.DecodeRow([]*column.Vector{v}, rest)
+		names, values = append(names, field.Name), append(values, string(v.FormatText(nil, 0, time.UTC)))
+	}
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", table.Name+"_pkey").
+		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
+}

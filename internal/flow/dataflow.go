@@ -1,0 +1,236 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// dataflow is the running plan of a view, sink, model or fragment.
+type dataflow struct {
+	runtime  *Runtime
+	object   *catalog.Object
+	progress durable[dataflowProgress]
+	// exec is nil once the dataflow has failed or been dropped.
+	exec   *exec.Dataflow
+	inputs []*input
+	// primed is set once the operators have been told the watermarks in this process.
+	primed     bool
+	backfilled bool
+
+	// Where the result goes. A blackhole has none of these.
+	view     *relation
+	sink     *sink
+	model    *exec.Model
+	shipment *shipment
+}
+
+type dataflowProgress struct {
+	Inputs []inputProgress
+	// Started is set after the first epoch.
+	Started bool
+	// Rows counts the changes that the plan has given.
+	Rows int64
+	// Failure is what stopped the dataflow for good.
+	Failure *sqlerr.Error `json:",omitempty"`
+}
+
+func (r *Runtime) execConfig(model func(plan.ID) *exec.Model) exec.Config {
+	return exec.Config{Workers: r.config.Workers, BatchRows: r.config.BatchRows, BufferBytes: max(r.config.Memory/4, 256<<20), Model: model}
+}
+
+func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
+	d := &dataflow{runtime: r, object: o, view: r.relations[o.ID]}
+	r.dataflows = append(r.dataflows, d)
+	var initial dataflowProgress
+	for i := range o.Plan.Inputs {
+		in := r.newInput(d, i)
+		d.inputs = append(d.inputs, in)
+		// Nodes replay their own shares.
+		initial.Inputs = append(initial.Inputs, inputProgress{Live: in.fragment != nil, Watermark: plan.Beginning})
+	}
+	if err := d.progress.open(r, state.ProgressKey(o.ID, "dataflow"), initial); err != nil {
+		return err
+	}
+	switch {
+	case o.Kind == catalog.Model:
+		d.model, err = exec.OpenModel(r.store, o.ID, *o.Training)
+	case o.Kind == catalog.Fragment:
+		d.shipment = &shipment{rows: newBatch(o, nil), watermark: plan.Beginning}
+	case o.Connector != nil:
+		d.sink, err = r.startSink(o)
+	}
+	if err != nil || d.progress.value.Failure != nil {
+		d.inputs = nil
+		return err
+	}
+	config := r.execConfig(func(id plan.ID) *exec.Model { return r.dataflow(id).model })
+	config.Store, config.ID = r.store, o.ID
+	d.exec, err = exec.New(o.Plan, config)
+	return err
+}
+
+// takeHistory moves replayed rows into an epoch, and reports whether the
+// dataflow needs one whatever else there is.
+func (d *dataflow) takeHistory(w *work) bool {
+	needed := d.exec != nil && !d.primed
+	for _, in := range d.inputs {
+		if !in.progress().Live {
+			needed = in.relation != nil || in.takeReplay(w) || needed
+		}
+	}
+	return needed
+}
+
+// run takes the dataflow through an epoch. Only a failure of the store is returned.
+func (d *dataflow) run(w *work) error {
+	if d.exec == nil || d.primed && !w.seal && !slices.ContainsFunc(d.inputs, func(in *input) bool { return in.active(w) }) {
+		return nil
+	}
+	progress := d.progress.change()
+	e := exec.Epoch{First: !progress.Started, Hold: d.shipment != nil && !w.seal}
+	for _, in := range d.inputs {
+		feed, err := in.feed(w)
+		if err != nil {
+			return err
+		}
+		e.Inputs = append(e.Inputs, feed)
+	}
+	// Stored rows come in no order of time, and a stream must not close its
+	// windows against half a table. So time stands still until they are all in.
+	if slices.ContainsFunc(d.inputs, func(in *input) bool { return in.relation != nil && !in.progress().Live }) {
+		for i := range e.Inputs {
+			e.Inputs[i].Watermarks = nil
+		}
+	}
+	out, err := d.exec.Run(d.runtime.life, e)
+	if err != nil {
+		return d.fail(err)
+	}
+	progress.Started, d.primed = true, true
+	for _, b := range out.Batches {
+		progress.Rows += int64(b.Rows)
+	}
+	for _, f := range out.Failures {
+		record := rowAsRecord(fmt.Sprintf("epoch %d", d.runtime.epoch), f.Fields, f.Row, 0)
+		if !d.object.Transient {
+			d.runtime.appendLetter(w.deadLetters(), letter{source: d.object.Name, Record: record, reason: failed, detail: f.Err.Error()})
+		} else if d.exec != nil {
+			_ = d.fail(sqlerr.From(f.Err)) // a subscriber is there to be told
+		}
+	}
+	if d.exec == nil {
+		return nil
+	}
+	return d.deliver(w, e, out.Batches)
+}
+
+func (d *dataflow) deliver(w *work, e exec.Epoch, batches []*column.Batch) error {
+	switch {
+	case d.view != nil:
+		d.view.apply(batches)
+		marks := d.exec.Watermarks()
+		if len(batches) > 0 || !slices.Equal(marks, d.view.progress.value.Watermarks) {
+			d.view.progress.change().Watermarks = marks
+			w.add(d.object.ID, batches...)
+		}
+	case d.sink != nil:
+		d.sink.enqueue(batches)
+	case d.model != nil:
+		d.model.Stage(batches, !slices.ContainsFunc(e.Inputs, func(in exec.Input) bool { return !in.Live }))
+	case d.shipment != nil:
+		return d.ship(batches, w.seal)
+	}
+	return nil
+}
+
+// learn ends an epoch for a model, after all views have used it.
+func (d *dataflow) learn() error {
+	if d.model == nil || d.exec == nil {
+		return nil
+	}
+	if err := d.model.Learn(); err != nil {
+		return d.fail(err)
+	}
+	return nil
+}
+
+// fail stops the dataflow and those that depend on it, for good, if the fault is
+// its own. Its state is half changed, and the same input would fail it again.
+// Any other fault is the store's, and is returned.
+func (d *dataflow) fail(err error) error {
+	if _, own := errors.AsType[*sqlerr.Error](err); !own {
+		return err
+	}
+	r, cause := d.runtime, sqlerr.From(err)
+	if !d.object.Transient {
+		r.config.Log.Error("a dataflow has failed", "name", d.object.Name, "cause", cause, "detail", cause.Detail)
+		cause = sqlerr.From(fmt.Errorf("%s %q has failed: %w", d.object.Kind, d.object.Name, cause))
+	}
+	for _, o := range append(r.catalog.Dependants(d.object.ID), d.object) {
+		victim := r.dataflow(o.ID)
+		victim.abandon(cause)
+		if victim.view != nil {
+			victim.view.endSubscriptions(cause)
+		}
+	}
+	return nil
+}
+
+func (d *dataflow) abandon(cause *sqlerr.Error) {
+	for _, in := range d.inputs {
+		in.stopReplay()
+	}
+	d.progress.change().Failure = cause
+	d.exec, d.inputs = nil, nil
+}
+
+// halt stops a dataflow that is being dropped.
+func (d *dataflow) halt(cause *sqlerr.Error) {
+	d.abandon(cause)
+	if d.sink != nil {
+		d.sink.stop(cause)
+	}
+}
+
+// caughtUp reports whether the dataflow has read all history, or why it cannot.
+func (d *dataflow) caughtUp() (bool, error) {
+	if failure := d.progress.value.Failure; failure != nil {
+		return false, failure
+	}
+	live := d.progress.value.Started
+	for _, in := range d.inputs {
+		if in.replay != nil && in.replay.reader.err() != nil {
+			return false, in.replay.reader.err()
+		}
+		live = live && in.progress().Live
+	}
+	return live, nil
+}
+
+// usable returns why the dataflow's result cannot be read, if it cannot.
+func (d *dataflow) usable() error {
+	live, err := d.caughtUp()
+	if err == nil && !live {
+		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "%s %q is still reading its history", d.object.Kind, d.object.Name).
+			WithHint("FLUSH waits for it, and hw.views shows its progress.")
+	}
+	return err
+}
+
+func (d *dataflow) caches() []state.Cache {
+	if d.exec == nil {
+		return nil
+	}
+	if d.model != nil {
+		return append(d.exec.Caches(), d.model)
+	}
+	return d.exec.Caches()
+}

@@ -1,0 +1,120 @@
+package flow
+
+import (
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// work is the input of one epoch.
+type work struct {
+	// changes has the batches of each table, source and fragment, and, as the
+	// epoch goes on, of each view.
+	changes map[plan.ID][]*column.Batch
+	// moved marks the relations and fragments whose watermarks may have risen.
+	moved map[plan.ID]bool
+	// history has what backfilling inputs have read again from their sources.
+	history map[*input][]*column.Batch
+	letters *column.Batch
+	commits []*commit
+	// borrowed holds batches to give back to their readers afterwards.
+	borrowed []chunk
+	// seal makes an edge node let go of what it holds back, before a checkpoint.
+	seal bool
+}
+
+func newWork() *work {
+	return &work{changes: map[plan.ID][]*column.Batch{}, moved: map[plan.ID]bool{}, history: map[*input][]*column.Batch{}}
+}
+
+// add gives the epoch changes to a relation or fragment.
+func (w *work) add(id plan.ID, batches ...*column.Batch) {
+	w.moved[id] = true
+	for _, b := range batches {
+		if id == catalog.DeadLetters.ID {
+			w.deadLetters().Append(b)
+		} else if b.Rows > 0 {
+			w.changes[id] = append(w.changes[id], b)
+		}
+	}
+}
+
+// gather takes what input is waiting. It returns nil if there is nothing to do.
+func (r *Runtime) gather() (*work, error) {
+	w := newWork()
+	full := r.fullOutbox()
+	if err := r.takeCommits(w, full); err != nil {
+		return nil, err
+	}
+	pending := false
+	if full == nil {
+		// Replays come first: one that catches up must do so before the source moves on.
+		for _, d := range r.dataflows {
+			pending = d.takeHistory(w) || pending
+		}
+		for _, s := range r.sources {
+			s.take(w)
+		}
+		r.takeParcels(w)
+	}
+	if !pending && len(w.moved) == 0 && len(w.commits) == 0 {
+		return nil, nil
+	}
+	return w, nil
+}
+
+// runEpoch pushes work through every dataflow that it affects, and then shows
+// the results to readers all at once.
+func (r *Runtime) runEpoch(w *work) (err error) {
+	if r.epoch, err = r.epochs.Take(1); err != nil {
+		return err
+	}
+	for id, batches := range w.changes {
+		if table := r.relations[id]; table != nil {
+			table.apply(batches)
+		}
+	}
+	for _, d := range r.dataflows {
+		if err := d.run(w); err != nil {
+			return err
+		}
+	}
+	for _, d := range r.dataflows {
+		if err := d.learn(); err != nil {
+			return err
+		}
+	}
+	if err := r.fileLetters(w); err != nil {
+		return err
+	}
+	r.publish()
+	for id, batches := range w.changes {
+		if rel := r.relations[id]; rel != nil {
+			rel.notify(batches)
+		}
+		for _, b := range batches {
+			r.checkpoints.unmeasuredRows += b.Rows
+		}
+	}
+	for _, c := range w.commits {
+		c.result <- nil
+	}
+	for _, c := range w.borrowed {
+		c.giveBack()
+	}
+	r.checkpoints.dirty = true
+	return nil
+}
+
+// fileLetters stores the epoch's dead letters, or sends them to the server.
+func (r *Runtime) fileLetters(w *work) error {
+	if w.letters == nil {
+		return nil
+	}
+	if r.uplink != nil {
+		return r.uplink.send(catalog.DeadLetters.ID, plan.Beginning, w.letters)
+	}
+	w.changes[catalog.DeadLetters.ID] = []*column.Batch{w.letters}
+	r.relations[catalog.DeadLetters.ID].apply(w.changes[catalog.DeadLetters.ID])
+	return nil
+}

@@ -1,0 +1,124 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec"
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+// input connects one input of a plan to the relation that it reads.
+type input struct {
+	dataflow *dataflow
+	index    int
+	// One of source and relation is set.
+	source   *source
+	relation *relation
+	// fragment is set if edge nodes read the source.
+	fragment *catalog.Object
+	wanted   []bool
+	replay   *replay
+}
+
+// inputProgress is how far an input has come.
+type inputProgress struct {
+	// Live is set once the input has caught up with its relation's history.
+	Live bool `json:",omitempty"`
+	// Replayed is how far a source's history has been read again.
+	Replayed partitions `json:",omitempty"`
+	// Scanned is the last stored row that the backfill of a relation has read.
+	Scanned []byte `json:",omitempty"`
+	// Rows counts the rows of history so far.
+	Rows int64 `json:",omitempty"`
+	// Nodes has the watermark that each edge node has sent.
+	Nodes map[string]int64 `json:",omitempty"`
+	// Watermark is the promise that the dataflow has been given about a source.
+	Watermark int64
+}
+
+func (r *Runtime) newInput(d *dataflow, index int) *input {
+	spec := d.object.Plan.Inputs[index]
+	in := &input{dataflow: d, index: index, source: r.sources[spec.Relation], relation: r.relations[spec.Relation]}
+	if in.fragment = d.object.Fragment(index); in.fragment == nil {
+		in.wanted = wantedColumns(r.catalog.Get(spec.Relation), d.object.Plan, index)
+	}
+	return in
+}
+
+func (in *input) progress() *inputProgress { return &in.dataflow.progress.value.Inputs[in.index] }
+
+// changes returns the ID under which an epoch's work has the input's batches.
+func (in *input) changes() plan.ID {
+	if in.fragment != nil {
+		return in.fragment.ID
+	}
+	return in.dataflow.object.Plan.Inputs[in.index].Relation
+}
+
+// active reports whether an epoch brings anything to the input.
+func (in *input) active(w *work) bool {
+	if in.progress().Live {
+		return w.moved[in.changes()]
+	}
+	_, replaying := w.history[in]
+	return replaying || in.relation != nil
+}
+
+// feed returns what an epoch brings to the input.
+func (in *input) feed(w *work) (exec.Input, error) {
+	progress := in.progress()
+	feed := exec.Input{Batches: w.changes[in.changes()], Live: progress.Live}
+	if in.relation != nil {
+		var err error
+		if !progress.Live {
+			feed.Batches, err = in.backfill(feed.Batches)
+		}
+		feed.Watermarks = slices.Clone(in.relation.progress.value.Watermarks)
+		return feed, err
+	}
+	watermark := in.source.progress.value.Watermark
+	switch {
+	case in.fragment != nil:
+		watermark = in.nodesWatermark()
+		in.source.promise(watermark)
+	case !progress.Live:
+		feed.Batches, watermark = w.history[in], min(watermark, in.replayedWatermark())
+	}
+	progress.Watermark = max(progress.Watermark, watermark)
+	feed.Watermarks = watermarks(in.source.object, progress.Watermark)
+	return feed, nil
+}
+
+// nodesWatermark returns the least watermark of the nodes that read the source.
+// One that is offline counts: its rows are late for nobody.
+func (in *input) nodesWatermark() int64 {
+	least, read := plan.End, false
+	for name, o := range in.dataflow.runtime.origins {
+		if _, reads := o.value.Starts[in.source.object.ID]; reads {
+			sent, ok := in.progress().Nodes[name]
+			if !ok {
+				sent = plan.Beginning
+			}
+			least, read = min(least, sent), true
+		}
+	}
+	if !read {
+		return plan.Beginning
+	}
+	return least
+}
+
+// done returns the share of its history that the input has read.
+func (in *input) done() float64 {
+	progress, total := in.progress(), int64(0)
+	switch {
+	case progress.Live:
+		return 1
+	case in.relation != nil:
+		total = in.relation.progress.value.Rows
+	default:
+		total = in.source.progress.value.Rows
+	}
+	return min(float64(progress.Rows)/float64(max(total, 1)), 1)
+}

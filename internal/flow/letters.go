@@ -1,0 +1,128 @@
+package flow
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/connectors/format"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// reason is why a row became a dead letter.
+type reason string
+
+const (
+	malformed reason = "malformed"
+	late      reason = "late"
+	future    reason = "future"
+	failed    reason = "error"
+)
+
+// letter is a row of hw.dead_letters.
+type letter struct {
+	source string
+	connectors.Record
+	reason reason
+	detail string
+}
+
+func (w *work) deadLetters() *column.Batch {
+	if w.letters == nil {
+		w.letters = newBatch(catalog.DeadLetters, nil)
+	}
+	return w.letters
+}
+
+func (r *Runtime) appendLetter(b *column.Batch, l letter) {
+	for i, text := range [...]string{l.source, l.Position, string(l.reason), l.detail, string(l.Payload)} {
+		b.Columns[i].AppendBytes(printable([]byte(text)))
+	}
+	b.Columns[5].AppendInt(time.Now().UnixMicro())
+	if node := r.config.Host.Node; node != "" {
+		b.Columns[6].AppendString(node)
+	} else {
+		b.Columns[6].AppendNull()
+	}
+	b.EndRow(1)
+}
+
+// printable returns bytes as valid text. Those that text cannot hold are written \xNN.
+func printable(raw []byte) []byte {
+	if types.CheckText(raw) == nil {
+		return raw
+	}
+	var text []byte
+	for _, char := range bytes.Split(raw, nil) {
+		if types.CheckText(char) == nil {
+			text = append(text, char...)
+		} else {
+			text = fmt.Appendf(text, `\x%02x`, char[0])
+		}
+	}
+	return text
+}
+
+// rowAsRecord stands in for the original of a row that arrived as no text.
+func rowAsRecord(position string, fields []types.Field, b *column.Batch, row int) connectors.Record {
+	return connectors.Record{Position: position, Payload: format.RowAsJSON(fields, b, row)}
+}
+
+// judge decides, row by row, which rows of one partition are on time.
+type judge struct {
+	*catalog.EventTime
+	// arrival is the time at which the rows arrived.
+	arrival   int64
+	watermark int64
+}
+
+// admit reports whether a row is on time, and if so lets it move the watermark.
+func (j *judge) admit(times *column.Vector, row int) bool {
+	t := times.Ints[row]
+	if t < j.watermark || t > plan.Add(j.arrival, j.MaxFuture) || t == plan.Beginning || times.IsNull(row) {
+		return false
+	}
+	j.watermark = max(j.watermark, plan.Add(t, -j.Delay))
+	return true
+}
+
+// explain says why admit has just refused a row.
+func (j *judge) explain(name string, times *column.Vector, row int) (reason, string) {
+	text := func(t int64) []byte { return types.AppendTimestamp(nil, t, times.Type.Kind, time.UTC) }
+	switch t := times.Ints[row]; {
+	case times.IsNull(row):
+		return malformed, fmt.Sprintf("column %q holds the event time, and has no value", name)
+	case t == plan.Beginning:
+		return malformed, fmt.Sprintf("column %q holds the event time, and is not finite", name)
+	case t < j.watermark:
+		return late, fmt.Sprintf("%s %s is below the watermark %s", name, text(t), text(j.watermark))
+	default:
+		return future, fmt.Sprintf("%s %s is more than max_future ahead of its arrival at %s", name, text(t), text(j.arrival))
+	}
+}
+
+// sift returns the rows of b that are on time, and passes the others to reject.
+func (j *judge) sift(o *catalog.Object, b *column.Batch, reject func(row int, why reason, detail string)) *column.Batch {
+	times, name := b.Columns[j.Column], o.Fields[j.Column].Name
+	kept, from := b, 0
+	for row := range b.Rows {
+		if j.admit(times, row) {
+			continue
+		}
+		if kept == b {
+			kept = b.NewLike()
+		}
+		kept.AppendRange(b, from, row)
+		from = row + 1
+		why, detail := j.explain(name, times, row)
+		reject(row, why, detail)
+	}
+	if kept != b {
+		kept.AppendRange(b, from, b.Rows)
+	}
+	return kept
+}

@@ -1,0 +1,194 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// Create gives an object its ID and adds it. It returns once the object has
+// caught up with the history of its inputs and, unless it is transient, is
+// durable. If it fails or ctx ends, the object is dropped again.
+//
+// backfilled reports whether there was any history.
+func (r *Runtime) Create(ctx context.Context, o *catalog.Object) (backfilled bool, err error) {
+	first, err := r.ids.Take(uint64(o.IDs()))
+	if err != nil {
+		return false, err
+	}
+	o.ID = catalog.FirstUserID + plan.ID(first)
+	var d *dataflow
+	err = r.do(ctx, func() error {
+		if err := r.checkNew(o); err != nil {
+			return err
+		}
+		defer r.changedCatalog()
+		err := r.add(o)
+		d = r.dataflow(o.ID)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	if d != nil {
+		err = r.await(ctx, func() (bool, error) {
+			backfilled = d.backfilled
+			return d.caughtUp()
+		})
+	}
+	if err != nil {
+		return false, errors.Join(err, r.Drop(context.Background(), true, o.ID))
+	}
+	if o.Transient {
+		return backfilled, nil
+	}
+	return backfilled, r.Checkpoint(context.Background())
+}
+
+func (r *Runtime) checkNew(o *catalog.Object) error {
+	if o.Named() && r.catalog.Find("", o.Name) != nil {
+		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", o.Name)
+	}
+	if o.Plan == nil {
+		return nil
+	}
+	for _, id := range o.Plan.Dependencies() {
+		if r.catalog.Get(id) == nil {
+			return sqlerr.New(sqlerr.UndefinedTable, "a relation that the query reads has just been dropped")
+		}
+		if d := r.dataflow(id); d != nil {
+			if err := d.usable(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Drop removes objects. Those that depend on them go too if cascade is set;
+// otherwise they prevent it. An ID that does not exist is passed over.
+func (r *Runtime) Drop(ctx context.Context, cascade bool, ids ...plan.ID) error {
+	durable := false
+	err := r.do(ctx, func() error {
+		doomed := slices.Clone(ids)
+		var obstacles []string
+		for _, o := range r.catalog.Dependants(ids...) {
+			if doomed = append(doomed, o.ID); !o.Transient {
+				obstacles = append(obstacles, string(o.Kind)+" "+o.Name)
+			}
+		}
+		if len(obstacles) > 0 && !cascade {
+			return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop because other objects depend on it: %s", strings.Join(obstacles, ", ")).
+				WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+		}
+		for _, id := range doomed {
+			if o := r.catalog.Get(id); o != nil {
+				durable = durable || !o.Transient
+				r.remove(o)
+			}
+		}
+		r.changedCatalog()
+		return nil
+	})
+	if err != nil || !durable {
+		return err
+	}
+	return r.Checkpoint(context.Background())
+}
+
+// Deploy makes an edge node's objects the given ones, which the server has
+// numbered. It does not wait for them to catch up.
+func (r *Runtime) Deploy(ctx context.Context, objects []*catalog.Object) error {
+	return r.do(ctx, func() error {
+		defer r.changedCatalog()
+		for _, o := range r.catalog.Objects() {
+			if !slices.ContainsFunc(objects, func(wanted *catalog.Object) bool { return wanted.ID == o.ID }) {
+				r.remove(o)
+			}
+		}
+		var errs []error
+		for _, o := range objects {
+			if r.catalog.Get(o.ID) != nil || r.checkNew(o) != nil {
+				continue // it runs already, or its source could not start
+			}
+			if err := r.add(o); err != nil {
+				errs = append(errs, fmt.Errorf("%s %q: %w", o.Kind, o.Name, err))
+			}
+		}
+		return errors.Join(errs...)
+	})
+}
+
+func (r *Runtime) add(o *catalog.Object) error {
+	if err := r.start(o); err != nil {
+		r.halt(o)
+		return err
+	}
+	r.catalog = r.catalog.With(o)
+	r.checkpoints.created = append(r.checkpoints.created, o)
+	r.checkpoints.noteDefinition(o)
+	return nil
+}
+
+func (r *Runtime) remove(o *catalog.Object) {
+	r.halt(o)
+	r.catalog = r.catalog.Without(o.ID)
+	r.checkpoints.dropped = append(r.checkpoints.dropped, o.ID)
+	r.checkpoints.noteDefinition(o)
+}
+
+func (r *Runtime) changedCatalog() {
+	r.enlistOrigins()
+	r.adjustReaders()
+	r.publish()
+}
+
+// start makes the running form of an object, from whatever the store has of it.
+func (r *Runtime) start(o *catalog.Object) error {
+	switch o.Kind {
+	case catalog.Source:
+		return r.startSource(o)
+	case catalog.Table, catalog.View, catalog.System:
+		if err := r.startRelation(o); err != nil {
+			return err
+		}
+	}
+	if o.Plan == nil {
+		return nil
+	}
+	return r.startDataflow(o)
+}
+
+// halt undoes start.
+func (r *Runtime) halt(o *catalog.Object) {
+	gone := sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", o.Kind, o.Name)
+	if o.Transient {
+		gone = sqlerr.New(sqlerr.UndefinedTable, "a relation that the subscription reads was dropped")
+	}
+	if s := r.sources[o.ID]; s != nil {
+		s.stopReading()
+	}
+	if d := r.dataflow(o.ID); d != nil {
+		d.halt(gone)
+	}
+	if rel := r.relations[o.ID]; rel != nil {
+		rel.endSubscriptions(gone)
+	}
+	delete(r.sources, o.ID)
+	delete(r.relations, o.ID)
+	r.dataflows = slices.DeleteFunc(r.dataflows, func(d *dataflow) bool { return d.object.ID == o.ID })
+}
+
+// dataflow returns the running plan of an object, or nil.
+func (r *Runtime) dataflow(id plan.ID) *dataflow {
+	if i := slices.IndexFunc(r.dataflows, func(d *dataflow) bool { return d.object.ID == id }); i >= 0 {
+		return r.dataflows[i]
+	}
+	return nil
+}

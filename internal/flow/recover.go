@@ -1,0 +1,105 @@
+package flow
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec/state"
+)
+
+// recover brings memory to the last checkpoint, and then repeats the table
+// writes that were logged after it.
+func (r *Runtime) recover() (err error) {
+	if err := r.openIdentity(); err != nil {
+		return err
+	}
+	if r.ids, err = state.OpenSequence(r.store, "ids", 1<<6); err != nil {
+		return err
+	}
+	if r.epochs, err = state.OpenSequence(r.store, "epochs", 1<<16); err != nil {
+		return err
+	}
+	if r.rowNumbers, err = state.OpenSequence(r.store, "rows", 1<<20); err != nil {
+		return err
+	}
+	if r.config.Host.Node != "" {
+		if r.uplink, err = openUplink(r.store); err != nil {
+			return err
+		}
+	}
+	if err := r.openOrigins(); err != nil {
+		return err
+	}
+	if err := r.openObjects(); err != nil {
+		return err
+	}
+	// An empty epoch tells every operator the watermarks, and publishes the rows.
+	if err := r.runEpoch(newWork()); err != nil {
+		return err
+	}
+	if err := r.replayLog(); err != nil {
+		return err
+	}
+	r.adjustReaders()
+	return nil
+}
+
+// openIdentity names a new directory, and refuses one made for another role.
+func (r *Runtime) openIdentity() error {
+	type identity struct{ ID, Node string }
+	key, stored := state.MetaKey("identity"), identity{Node: r.config.Host.Node}
+	if err := r.load(key, &stored); err != nil {
+		return err
+	}
+	if stored.Node != r.config.Host.Node {
+		owner := "a server"
+		if stored.Node != "" {
+			owner = fmt.Sprintf("edge node %q", stored.Node)
+		}
+		return fmt.Errorf("data directory %s belongs to %s", r.config.Host.DataDir, owner)
+	}
+	if r.identity = stored.ID; stored.ID != "" {
+		return nil
+	}
+	r.identity = rand.Text()
+	b := r.store.NewBatch()
+	b.SetJSON(key, identity{ID: r.identity, Node: stored.Node})
+	return b.Commit()
+}
+
+func (r *Runtime) openObjects() error {
+	var objects []*catalog.Object
+	err := r.store.Scan(state.CatalogPrefix, func(_, value []byte) error {
+		o := new(catalog.Object)
+		if err := json.Unmarshal(value, o); err != nil {
+			return fmt.Errorf("reading the catalog: %w", err)
+		}
+		if o.Transient {
+			r.checkpoints.dropped = append(r.checkpoints.dropped, o.ID)
+		} else {
+			objects = append(objects, o)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	r.catalog = r.catalog.With(objects...)
+	for _, o := range append([]*catalog.Object{catalog.DeadLetters}, objects...) {
+		if err := r.start(o); err != nil {
+			return fmt.Errorf("starting %s %q: %w", o.Kind, o.Name, err)
+		}
+	}
+	return nil
+}
+
+// load reads a JSON value, and leaves target as it is if there is none.
+func (r *Runtime) load(key state.Key, target any) error {
+	value, err := r.store.Get(key)
+	if value == nil {
+		return err
+	}
+	return json.Unmarshal(value, target)
+}

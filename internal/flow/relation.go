@@ -1,0 +1,132 @@
+package flow
+
+import (
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// relation is a table or view whose rows are stored, each behind a key: a table's
+// primary key, an append-only view's count of the rows before, or else nothing.
+type relation struct {
+	runtime  *Runtime
+	object   *catalog.Object
+	progress durable[relationProgress]
+	// unread is set once nobody can read a transient view's stored rows any more.
+	unread        bool
+	subscriptions []*Subscription
+}
+
+type relationProgress struct {
+	Rows int64
+	// Watermarks has the promise made for each column.
+	Watermarks []int64
+}
+
+func (r *Runtime) startRelation(o *catalog.Object) error {
+	rel := &relation{runtime: r, object: o}
+	r.relations[o.ID] = rel
+	return rel.progress.open(r, state.ProgressKey(o.ID, "rows"), relationProgress{Watermarks: watermarks(o, plan.Beginning)})
+}
+
+// watermarks returns a watermark for each column of a table or source whose
+// event time has the given one.
+func watermarks(o *catalog.Object, eventTime int64) []int64 {
+	marks := make([]int64, len(o.Fields))
+	for i := range marks {
+		if marks[i] = plan.Beginning; o.HasWatermark(i) {
+			marks[i] = eventTime
+		}
+	}
+	return marks
+}
+
+// keyValues returns how many values precede each stored row of an object.
+func keyValues(o *catalog.Object) int {
+	if o.AppendOnly() {
+		return 1
+	}
+	return len(o.Key)
+}
+
+// encodeKeyed appends the stored form of a row of an object that is not append-only.
+func encodeKeyed(dst []byte, o *catalog.Object, b *column.Batch, i int) (c state.Change, keyLength int) {
+	for _, k := range o.Key {
+		dst = column.EncodeKey(dst, b.Columns[k:k+1], i)
+	}
+	return state.Change{Row: column.EncodeRow(dst, b.Columns, i), Weight: b.Weight(i)}, len(dst)
+}
+
+// apply stores the changes of the current epoch.
+func (rel *relation) apply(batches []*column.Batch) {
+	if rel.unread {
+		return
+	}
+	progress := rel.progress.change()
+	for _, b := range batches {
+		rel.runtime.rows.Append(rel.object.ID, rel.runtime.epoch, b.Rows, func(dst []byte, i int) (state.Change, int) {
+			progress.Rows += b.Weight(i)
+			if !rel.object.AppendOnly() {
+				return encodeKeyed(dst, rel.object, b, i)
+			}
+			key := column.EncodeInt(dst, progress.Rows)
+			return state.Change{Row: column.EncodeRow(key, b.Columns, i), Weight: 1}, len(key)
+		})
+	}
+}
+
+// newBatch returns an empty batch for the rows of an object, with a vector for
+// each column that is wanted, or for all if wanted is nil.
+func newBatch(o *catalog.Object, wanted []bool) *column.Batch {
+	b := &column.Batch{Columns: make([]*column.Vector, len(o.Fields))}
+	for i, f := range o.Fields {
+		if wanted == nil || wanted[i] {
+			b.Columns[i] = column.NewVector(f.Type)
+		}
+	}
+	return b
+}
+
+// wantedColumns marks the columns of an object that one input of a plan reads.
+func wantedColumns(o *catalog.Object, p *plan.Plan, input int) []bool {
+	wanted := make([]bool, len(o.Fields))
+	for _, c := range p.Reads(input) {
+		wanted[c] = true
+	}
+	if o.Kind == catalog.Source && o.EventTime != nil {
+		wanted[o.EventTime.Column] = true
+	}
+	return wanted
+}
+
+// rowReader turns the rows under a cursor into batches.
+type rowReader struct {
+	object *catalog.Object
+	cursor *state.Cursor
+	// repeat gives a row that is present several times once for each, rather than a weight.
+	repeat bool
+	// current is the row being given, and how many of it are left.
+	current state.Change
+}
+
+// fill appends up to n rows to b, and reports false when there are no more.
+func (rr *rowReader) fill(b *column.Batch, n int) bool {
+	skip := keyValues(rr.object)
+	for range n {
+		if rr.current.Weight <= 0 {
+			var ok bool
+			if rr.current, ok = rr.cursor.Next(); !ok {
+				return false
+			}
+		}
+		weight := rr.current.Weight
+		if rr.repeat {
+			weight = 1
+		}
+		column.DecodeRow(b.Columns, column.SkipValues(rr.current.Row, skip))
+		b.EndRow(weight)
+		rr.current.Weight -= weight
+	}
+	return true
+}

@@ -1,0 +1,277 @@
+// Package flow keeps a process's dataflows running: it reads sources, drives
+// epochs through every view, publishes them, takes checkpoints and feeds sinks.
+// The server and edge nodes run the same Runtime; it is given plans, never SQL.
+//
+// One goroutine, the loop, owns all mutable state. Others reach it through do and
+// await, through bounded queues, and through the snapshot that it publishes.
+//
+// The package is not offered as a Go API.
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/vfs"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// Config configures a runtime. Zero values mean the defaults.
+type Config struct {
+	// Host.Node is set on an edge node, whose output all goes to the server.
+	Host connectors.Host
+	// Workers defaults to the number of cores.
+	Workers int
+	// Memory is the budget for cached state, in bytes.
+	Memory int64
+	// BatchRows is the usual size of a batch.
+	BatchRows int
+	// CheckpointPause is the least time between two checkpoints that nobody waits for.
+	CheckpointPause time.Duration
+	// OutboxBytes is the undelivered output at which an outbox is full.
+	OutboxBytes int64
+	// FS replaces the file system of the data directory, to simulate faults.
+	FS  vfs.FS
+	Log *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.Workers = min(cmp.Or(c.Workers, runtime.GOMAXPROCS(0)), state.Shards)
+	c.Memory = cmp.Or(c.Memory, 4<<30)
+	c.BatchRows = cmp.Or(c.BatchRows, 4096)
+	c.CheckpointPause = cmp.Or(c.CheckpointPause, 200*time.Millisecond)
+	c.OutboxBytes = cmp.Or(c.OutboxBytes, 1<<30)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	return c
+}
+
+var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
+
+// Runtime is an open data directory with its dataflows running. Its methods are
+// safe for concurrent use.
+type Runtime struct {
+	config                  Config
+	store                   *state.Store
+	identity                string
+	ids, epochs, rowNumbers *state.Sequence
+	// uplink is set on an edge node.
+	uplink *uplink
+
+	// life ends when the runtime is closed or fails, with the reason as its cause.
+	life       context.Context
+	end        context.CancelCauseFunc
+	background sync.WaitGroup
+	requests   chan func()
+	wakeups    chan struct{}
+	commits    chan *commit
+	parcels    chan *parcel
+
+	publishedMu sync.Mutex
+	published   *Snapshot
+
+	// The rest belongs to the loop.
+	epoch       uint64
+	catalog     *catalog.Catalog
+	rows        *state.Rows
+	relations   map[plan.ID]*relation
+	sources     map[plan.ID]*source
+	dataflows   []*dataflow // each after those that it reads
+	origins     map[string]*origin
+	log         writeLog
+	checkpoints checkpointer
+	waiters     []waiter
+}
+
+// Open opens or creates the data directory config.Host.DataDir, recovers from the
+// last checkpoint, and starts everything that it holds.
+func Open(config Config) (*Runtime, error) {
+	config = config.withDefaults()
+	store, err := state.Open(config.Host.DataDir, state.Options{FS: config.FS, Memory: config.Memory / 8, Log: config.Log})
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{
+		config: config, store: store, rows: state.OpenRows(store), catalog: new(catalog.Catalog),
+		requests: make(chan func()), wakeups: make(chan struct{}, 1),
+		commits: make(chan *commit, 1024), parcels: make(chan *parcel, 64),
+		relations: map[plan.ID]*relation{}, sources: map[plan.ID]*source{}, origins: map[string]*origin{},
+		checkpoints: checkpointer{done: make(chan error, 1)},
+	}
+	r.life, r.end = context.WithCancelCause(context.Background())
+	if err := r.recover(); err != nil {
+		r.end(err)
+		return nil, errors.Join(err, r.release())
+	}
+	r.background.Go(r.loop)
+	return r, nil
+}
+
+// Close takes a last checkpoint and stops. Snapshots must have been released.
+func (r *Runtime) Close() error {
+	err := r.do(context.Background(), func() error {
+		defer r.end(errClosed)
+		return r.checkpointNow()
+	})
+	return errors.Join(err, r.release())
+}
+
+func (r *Runtime) release() error {
+	r.background.Wait()
+	r.publishedMu.Lock()
+	defer r.publishedMu.Unlock()
+	if r.published != nil {
+		r.published.Release()
+	}
+	r.rows.Close()
+	return r.store.Close()
+}
+
+// Done is closed when the runtime has stopped, which it does by itself if the
+// data directory fails. Close then returns the cause.
+func (r *Runtime) Done() <-chan struct{} { return r.life.Done() }
+
+// Identity tells this data directory from all others.
+func (r *Runtime) Identity() string { return r.identity }
+
+func (r *Runtime) loop() {
+	timer := time.NewTimer(0)
+	for r.life.Err() == nil {
+		var err error
+		select {
+		case <-r.life.Done():
+		case <-r.wakeups:
+		case <-timer.C:
+		case request := <-r.requests:
+			request()
+		case err = <-r.checkpoints.done:
+			err = r.endCheckpoint(err)
+		}
+		if err == nil && r.life.Err() == nil {
+			err = r.step(timer)
+		}
+		if err != nil {
+			r.stop(err)
+		}
+	}
+}
+
+func (r *Runtime) step(timer *time.Timer) error {
+	work, err := r.gather()
+	if err != nil {
+		return err
+	}
+	if work != nil {
+		if err := r.runEpoch(work); err != nil {
+			return err
+		}
+		r.wake() // more may be waiting
+	}
+	r.waiters = slices.DeleteFunc(r.waiters, waiter.settle)
+	return r.scheduleCheckpoint(timer)
+}
+
+// stop ends the runtime after a failure of the store. Memory may no longer agree
+// with it, and only recovery can put that right.
+func (r *Runtime) stop(cause error) {
+	r.config.Log.Error("stopping after a storage failure", "cause", cause)
+	r.end(sqlerr.New(sqlerr.IOError, "the server has stopped after a storage failure: %v", cause))
+}
+
+// wake makes the loop look for work.
+func (r *Runtime) wake() {
+	select {
+	case r.wakeups <- struct{}{}:
+	default:
+	}
+}
+
+// send puts a value in one of the loop's queues.
+func send[T any](ctx context.Context, r *Runtime, queue chan<- T, value T) error {
+	select {
+	case queue <- value:
+		r.wake()
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-r.life.Done():
+		return context.Cause(r.life)
+	}
+}
+
+// do runs f on the loop, between two epochs. If f has begun, do waits for it.
+func (r *Runtime) do(ctx context.Context, f func() error) error {
+	result := make(chan error, 1)
+	if err := send(ctx, r, r.requests, func() { result <- f() }); err != nil {
+		return err
+	}
+	return <-result
+}
+
+type waiter struct {
+	ctx    context.Context
+	ready  func() (bool, error)
+	result chan error
+}
+
+func (w waiter) settle() bool {
+	if w.ctx.Err() != nil {
+		return true
+	}
+	ready, err := w.ready()
+	if ready || err != nil {
+		w.result <- err
+	}
+	return ready || err != nil
+}
+
+// await calls ready on the loop after every step, until it is true or fails.
+func (r *Runtime) await(ctx context.Context, ready func() (bool, error)) error {
+	w := waiter{ctx: ctx, ready: ready, result: make(chan error, 1)}
+	if err := send(ctx, r, r.requests, func() { r.waiters = append(r.waiters, w) }); err != nil {
+		return err
+	}
+	select {
+	case err := <-w.result:
+		return err
+	case <-ctx.Done():
+		// Let the loop pass once more, so that ready is not running when the
+		// caller goes on.
+		_ = r.do(context.Background(), func() error { return nil })
+		return ctx.Err()
+	case <-r.life.Done():
+		return context.Cause(r.life)
+	}
+}
+
+// retry calls attempt until it succeeds or ctx ends, with growing pauses, and
+// tells report of each failure.
+func retry(ctx context.Context, attempt func() error, report func(error)) {
+	const first, longest = 100 * time.Millisecond, 5 * time.Second
+	for pause := first; ; pause = min(2*pause, longest) {
+		started := time.Now()
+		err := attempt()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		report(err)
+		if time.Since(started) > 2*longest {
+			pause = first
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"context"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// storedScanner reads a table or view.
+type storedScanner struct {
+	rowReader
+	wanted    []bool
+	batchRows int
+	// batches grows by one with each call, so that a query with a LIMIT reads little.
+	batches []*column.Batch
+	closed  bool
+}
+
+func (t *Transaction) scanStored(o *catalog.Object, key []byte, wanted []bool) (scanner, error) {
+	var cursor *state.Cursor
+	var err error
+	if key != nil {
+		cursor, err = t.rows.Lookup(o.ID, key)
+	} else {
+		cursor, err = t.rows.Scan(o.ID, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	cursor.Overlay(t.writesTo(o.ID).changes(key))
+	rows := rowReader{object: o, cursor: cursor, repeat: true}
+	return &storedScanner{rowReader: rows, wanted: wanted, batchRows: t.runtime.config.BatchRows}, nil
+}
+
+func (s *storedScanner) next(context.Context) (exec.Input, bool, error) {
+	if len(s.batches) < backfillBatches {
+		s.batches = append(s.batches, newBatch(s.object, s.wanted))
+	}
+	for i, b := range s.batches {
+		if b.Reset(); !s.fill(b, s.batchRows) {
+			s.closed = true
+			return exec.Input{Batches: s.batches[:i+1], Watermarks: watermarks(s.object, plan.End)}, false, s.cursor.Close()
+		}
+	}
+	return exec.Input{Batches: s.batches}, true, nil
+}
+
+func (s *storedScanner) close() {
+	if !s.closed {
+		_ = s.cursor.Close() // the rest of the rows are not wanted
+	}
+}
+
+// systemScanner reads a relation of schema hw, all at once.
+type systemScanner func(context.Context) (*column.Batch, error)
+
+func (s systemScanner) next(ctx context.Context) (exec.Input, bool, error) {
+	b, err := s(ctx)
+	return exec.Input{Batches: []*column.Batch{b}}, false, err
+}
+
+func (systemScanner) close() {}
+
+// sourceScanner reads a source from its start to its present end. It leaves out
+// the records that a view would, and makes no dead letters of them.
+type sourceScanner struct {
+	reader *reader
+	// at and err are set by the reader's goroutine, before its first chunk and
+	// before it closes the queue.
+	at       partitions
+	err      error
+	borrowed []chunk
+}
+
+func scanSource(s *source, wanted []bool) *sourceScanner {
+	scan := new(sourceScanner)
+	scan.reader = s.newReader(wanted, false, func(ctx context.Context, rd *reader) {
+		listed, err := s.connector.Partitions(ctx)
+		at, ends := partitions{}, map[string]int64{}
+		scan.at = partitions{}
+		for _, p := range listed {
+			start := partition{Watermark: plan.Beginning, Ended: p.End == 0}
+			at[p.Name], scan.at[p.Name], ends[p.Name] = start, start, p.End
+		}
+		if err == nil {
+			err = rd.read(ctx, at, func(name string) int64 { return ends[name] })
+		}
+		scan.err = err
+	})
+	return scan
+}
+
+func (s *sourceScanner) next(ctx context.Context) (in exec.Input, more bool, err error) {
+	for _, c := range s.borrowed {
+		c.giveBack()
+	}
+	s.borrowed = s.borrowed[:0]
+	take := func(c chunk) {
+		s.at[c.partition] = c.reached
+		s.borrowed, in.Batches = append(s.borrowed, c), append(in.Batches, c.batch)
+	}
+	select {
+	case c, open := <-s.reader.chunks:
+		if open {
+			take(c)
+		}
+	case <-ctx.Done():
+		return in, false, ctx.Err()
+	}
+	source := s.reader.source
+	if s.reader.drain(take) {
+		in.Watermarks = watermarks(source.object, s.at.watermark())
+		return in, true, nil
+	}
+	if in.Watermarks = watermarks(source.object, plan.End); s.err != nil {
+		err = source.failure(s.err)
+	}
+	return in, false, err
+}
+
+func (s *sourceScanner) close() { s.reader.stop() }

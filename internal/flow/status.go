@@ -1,0 +1,146 @@
+package flow
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/exec"
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+// Status is what a runtime is doing, at one moment.
+type Status struct {
+	Sources   []SourceStatus
+	Dataflows []DataflowStatus
+	Nodes     []NodeStatus
+}
+
+// Condition sums up a source or dataflow in a word.
+type Condition string
+
+// The conditions.
+const (
+	Unread      Condition = "unread"      // no dataflow reads the source
+	Backfilling Condition = "backfilling" // reading history
+	Running     Condition = "running"
+	Finished    Condition = "finished" // a bounded source has been read
+	Retrying    Condition = "retrying" // a connector has failed, and is being tried again
+	Failed      Condition = "failed"   // stopped for good
+)
+
+// SourceStatus is the state of one source that this process reads.
+type SourceStatus struct {
+	Name      string
+	Rows      int64
+	Watermark int64
+	// Lag is the offsets between the place read and the last known end, or -1.
+	Lag       int64
+	Condition Condition
+	Error     string `json:",omitempty"`
+}
+
+// DataflowStatus is the state of one view, sink or model.
+type DataflowStatus struct {
+	Object    *catalog.Object
+	Condition Condition
+	Error     string
+	// Progress is the share of its history that it has read.
+	Progress float64
+	// Rows is what a view holds, or how many changes a sink or model has been given.
+	Rows int64
+	// Backlog is the bytes that a sink has yet to deliver.
+	Backlog   int64
+	Operators []exec.OperatorStats
+}
+
+// NodeStatus is the state of one edge node, as the server sees it.
+type NodeStatus struct {
+	Node
+	// Sources are those that it reads.
+	Sources []plan.ID
+	// Traffic is by fragment, and counts from when the server started.
+	Traffic map[plan.ID]Traffic
+}
+
+// Status returns what the runtime is doing.
+func (r *Runtime) Status(ctx context.Context) (status Status, err error) {
+	err = r.do(ctx, func() error {
+		for _, id := range slices.Sorted(maps.Keys(r.sources)) {
+			if s := r.sources[id]; s.connector != nil {
+				status.Sources = append(status.Sources, s.status())
+			}
+		}
+		for _, d := range r.dataflows {
+			if !d.object.Transient {
+				status.Dataflows = append(status.Dataflows, d.status())
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.origins)) {
+			o := r.origins[name]
+			status.Nodes = append(status.Nodes, NodeStatus{
+				Node: o.value.Node, Sources: slices.Sorted(maps.Keys(o.value.Starts)), Traffic: maps.Clone(o.traffic),
+			})
+		}
+		return nil
+	})
+	return status, err
+}
+
+func (s *source) status() SourceStatus {
+	progress := s.progress.value
+	status := SourceStatus{Name: s.object.Name, Rows: progress.Rows, Watermark: progress.Watermark, Lag: s.lag(), Condition: Running}
+	switch err := s.reader.err(); {
+	case s.ended():
+		status.Condition, status.Lag = Finished, 0
+	case s.reader == nil:
+		status.Condition = Unread
+	case err != nil:
+		status.Condition, status.Error = Retrying, err.Error()
+	}
+	return status
+}
+
+func (s *source) lag() int64 {
+	if len(s.ends) == 0 {
+		return -1
+	}
+	lag := int64(0)
+	for _, end := range s.ends {
+		if end.End == connectors.NoEnd {
+			return -1
+		}
+		lag += max(0, end.End-s.progress.value.Partitions[end.Name].Offset)
+	}
+	return lag
+}
+
+func (d *dataflow) status() DataflowStatus {
+	status := DataflowStatus{Object: d.object, Condition: Running, Progress: 1, Rows: d.progress.value.Rows}
+	if d.view != nil {
+		status.Rows = d.view.progress.value.Rows
+	}
+	for _, in := range d.inputs {
+		status.Progress = min(status.Progress, in.done())
+	}
+	live, err := d.caughtUp()
+	if d.sink != nil {
+		status.Backlog = d.sink.outbox.Status().Backlog
+		if trouble := d.sink.trouble.Load(); trouble != nil && err == nil {
+			err = trouble
+		}
+	}
+	switch {
+	case d.exec == nil:
+		status.Condition, status.Error = Failed, err.Error()
+		return status
+	case err != nil:
+		status.Condition, status.Error = Retrying, err.Error()
+	case !live:
+		status.Condition = Backfilling
+	}
+	status.Operators = d.exec.Stats()
+	return status
+}

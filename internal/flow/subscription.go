@@ -1,0 +1,169 @@
+package flow
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// subscriberBytes is how far a subscriber may fall behind before it is cut off.
+const subscriberBytes = 64 << 20
+
+// Update is changes to a relation in one epoch. An epoch may have several.
+type Update struct {
+	Epoch uint64
+	Rows  *column.Batch
+}
+
+// Subscription gives a relation's rows at one epoch, and then its changes.
+type Subscription struct {
+	runtime *Runtime
+	object  *catalog.Object
+
+	snapshot *Snapshot
+	initial  *rowReader
+
+	arrived chan struct{}
+	mu      sync.Mutex
+	queue   []Update
+	bytes   int
+	err     error
+}
+
+// Subscribe follows a table or view. The subscription must be closed.
+func (r *Runtime) Subscribe(ctx context.Context, o *catalog.Object) (*Subscription, error) {
+	s := &Subscription{runtime: r, object: o, arrived: make(chan struct{}, 1)}
+	err := r.do(ctx, func() (err error) {
+		rel := r.relations[o.ID]
+		if rel == nil {
+			return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", o.Kind, o.Name)
+		}
+		if err := r.published.unusable[o.ID]; err != nil {
+			return err
+		}
+		if s.snapshot, err = r.Snapshot(); err == nil {
+			rel.subscriptions, rel.unread = append(rel.subscriptions, s), o.Transient
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := s.snapshot.rows.Scan(o.ID, nil)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.initial = &rowReader{object: o, cursor: cursor}
+	return s, nil
+}
+
+// Next waits for the next update. Its rows must not be changed.
+func (s *Subscription) Next(ctx context.Context) (Update, error) {
+	if s.initial != nil {
+		u := Update{Epoch: s.snapshot.rows.Epoch, Rows: newBatch(s.object, nil)}
+		if !s.initial.fill(u.Rows, s.runtime.config.BatchRows) {
+			if err := s.endSnapshot(); err != nil {
+				return Update{}, err
+			}
+		}
+		if u.Rows.Rows > 0 {
+			return u, ctx.Err()
+		}
+	}
+	for ctx.Err() == nil {
+		if u, err := s.pop(); u.Rows != nil || err != nil {
+			return u, err
+		}
+		select {
+		case <-s.arrived:
+		case <-ctx.Done():
+		case <-s.runtime.life.Done():
+			return Update{}, context.Cause(s.runtime.life)
+		}
+	}
+	return Update{}, ctx.Err()
+}
+
+func (s *Subscription) endSnapshot() (err error) {
+	if s.initial != nil {
+		err = s.initial.cursor.Close()
+	}
+	s.initial = nil
+	s.snapshot.Release()
+	return err
+}
+
+func (s *Subscription) pop() (Update, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) == 0 {
+		return Update{}, s.err
+	}
+	u := s.queue[0]
+	s.queue[0], s.queue = Update{}, s.queue[1:]
+	s.bytes -= weigh(u)
+	return u, nil
+}
+
+// weigh estimates the memory of an update, which for few rows is mostly headers.
+func weigh(u Update) int { return u.Rows.Size() + 256*(1+len(u.Rows.Columns)) }
+
+// push queues an epoch's updates, or ends the subscription with err. It reports
+// whether the subscription goes on.
+func (s *Subscription) push(updates []Update, err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bytes > subscriberBytes {
+		s.queue, s.bytes = nil, 0
+		err = sqlerr.New(sqlerr.InsufficientResources, "the subscriber fell more than %d MiB behind", subscriberBytes>>20).
+			WithHint("Read faster, or use a sink, which keeps its backlog on disk.")
+	}
+	if s.err == nil {
+		s.err = err
+	}
+	for _, u := range updates {
+		if s.err == nil {
+			s.queue, s.bytes = append(s.queue, u), s.bytes+weigh(u)
+		}
+	}
+	select {
+	case s.arrived <- struct{}{}:
+	default:
+	}
+	return s.err == nil
+}
+
+// Close ends the subscription.
+func (s *Subscription) Close() {
+	_ = s.endSnapshot() // the rest of the rows are not wanted
+	_ = s.runtime.do(context.Background(), func() error {
+		if rel := s.runtime.relations[s.object.ID]; rel != nil {
+			rel.subscriptions = slices.DeleteFunc(rel.subscriptions, func(other *Subscription) bool { return other == s })
+		}
+		return nil
+	})
+}
+
+// notify gives subscribers the changes of the epoch that has just been published.
+func (rel *relation) notify(batches []*column.Batch) {
+	if len(rel.subscriptions) == 0 {
+		return
+	}
+	var updates []Update
+	for _, b := range batches {
+		updates = append(updates, Update{Epoch: rel.runtime.epoch, Rows: b.Clone()})
+	}
+	rel.subscriptions = slices.DeleteFunc(rel.subscriptions, func(s *Subscription) bool { return !s.push(updates, nil) })
+}
+
+func (rel *relation) endSubscriptions(cause error) {
+	for _, s := range rel.subscriptions {
+		s.push(nil, cause)
+	}
+	rel.subscriptions = nil
+}

@@ -1,0 +1,226 @@
+package flow
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// Transaction reads one snapshot and buffers writes to tables. It sees its own
+// writes in those tables, and not in views. It is not safe for concurrent use.
+type Transaction struct {
+	*Snapshot
+	runtime *Runtime
+	writes  []*tableWrites
+	// reserved estimates the memory of the writes.
+	reserved int64
+}
+
+// maxTransactionBytes keeps a transaction well within one entry of the log.
+const maxTransactionBytes = 1 << 30
+
+// Reserve counts rows that are about to be written against the transaction's limit.
+func (t *Transaction) Reserve(rows *column.Batch) error {
+	const perRow = 128 // for its key and its entry in tableWrites
+	if t.reserved += int64(rows.Size() + perRow*rows.Rows); t.reserved > maxTransactionBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "the transaction writes more than %d MiB", maxTransactionBytes>>20).
+			WithHint("Split it, or keep the rows in a materialized view on a source.")
+	}
+	return nil
+}
+
+// Begin starts a transaction at the latest epoch. It must be released.
+func (r *Runtime) Begin() (*Transaction, error) {
+	snapshot, err := r.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	return &Transaction{Snapshot: snapshot, runtime: r}, nil
+}
+
+// tableWrites is a transaction's net effect on one table.
+type tableWrites struct {
+	table *catalog.Object
+	keys  map[string]*keyWrite
+	// order has the keys as they were first written.
+	order []*keyWrite
+	// batch is the net change, deletions first. Commit makes it.
+	batch *column.Batch
+}
+
+// keyWrite is the stored row that a key had, and the one it has now. Either may be nil.
+type keyWrite struct {
+	key           string
+	before, after []byte
+}
+
+func (t *Transaction) writesTo(id plan.ID) *tableWrites {
+	if i := slices.IndexFunc(t.writes, func(tw *tableWrites) bool { return tw.table.ID == id }); i >= 0 {
+		return t.writes[i]
+	}
+	return nil
+}
+
+// Insert adds rows to a table. It fills in their row numbers, if the table has them.
+func (t *Transaction) Insert(table *catalog.Object, rows *column.Batch) error {
+	if table.RowNumbers {
+		first, err := t.runtime.rowNumbers.Take(uint64(rows.Rows))
+		if err != nil {
+			return err
+		}
+		numbers := column.NewVector(table.Fields[table.Key[0]].Type)
+		for i := range rows.Rows {
+			numbers.AppendInt(int64(first) + int64(i))
+		}
+		rows = &column.Batch{Columns: append(slices.Clip(rows.Columns), numbers), Rows: rows.Rows}
+	}
+	return t.Put(table, rows)
+}
+
+// Put adds whole rows, row numbers included, to a table.
+func (t *Transaction) Put(table *catalog.Object, rows *column.Batch) error {
+	for i := range rows.Rows {
+		w, row, fresh := t.touch(table, rows, i)
+		taken := w.after != nil
+		if fresh && !table.RowNumbers {
+			stored, err := lookup(t.rows, table.ID, w.key)
+			if err != nil {
+				return err
+			}
+			taken = stored != nil
+		}
+		if taken {
+			return duplicateKey(table, w.key)
+		}
+		w.after = row
+	}
+	return nil
+}
+
+// Delete removes whole rows, which the transaction has read, from a table.
+func (t *Transaction) Delete(table *catalog.Object, rows *column.Batch) {
+	for i := range rows.Rows {
+		w, row, fresh := t.touch(table, rows, i)
+		if w.after = nil; fresh {
+			w.before = row
+		}
+	}
+}
+
+// touch returns the write to the key of row i, and that row's stored form.
+func (t *Transaction) touch(table *catalog.Object, rows *column.Batch, i int) (w *keyWrite, row []byte, fresh bool) {
+	tw := t.writesTo(table.ID)
+	if tw == nil {
+		tw = &tableWrites{table: table, keys: map[string]*keyWrite{}}
+		t.writes = append(t.writes, tw)
+	}
+	change, keyLength := encodeKeyed(nil, table, rows, i)
+	key := string(change.Row[:keyLength])
+	if w = tw.keys[key]; w != nil {
+		return w, change.Row, false
+	}
+	w = &keyWrite{key: key}
+	tw.keys[key], tw.order = w, append(tw.order, w)
+	return w, change.Row, true
+}
+
+// Commit applies the writes in one epoch. It returns once they are durable and
+// show in every view. Inserted rows that are not on time for a table's watermark
+// become dead letters, and are counted in rejected.
+func (t *Transaction) Commit(ctx context.Context) (rejected int, err error) {
+	if len(t.writes) == 0 {
+		return 0, nil
+	}
+	for _, tw := range t.writes {
+		tw.batch = newBatch(tw.table, nil)
+		changes := tw.changes(nil)
+		slices.SortStableFunc(changes, func(a, b state.Change) int { return int(a.Weight - b.Weight) })
+		for _, c := range changes {
+			column.DecodeRow(tw.batch.Columns, column.SkipValues(c.Row, len(tw.table.Key)))
+			tw.batch.EndRow(c.Weight)
+		}
+	}
+	r, c := t.runtime, &commit{writes: t.writes, result: make(chan error, 1)}
+	if err := send(ctx, r, r.commits, c); err != nil {
+		return 0, err
+	}
+	// From here on the client must learn the true outcome, whatever ctx says.
+	select {
+	case err := <-c.result:
+		return c.rejected, err
+	case <-r.life.Done():
+		return 0, context.Cause(r.life)
+	}
+}
+
+// changes returns the net changes to one key, or to all if key is nil.
+func (tw *tableWrites) changes(key []byte) []state.Change {
+	if tw == nil {
+		return nil
+	}
+	writes := tw.order
+	if key != nil {
+		writes = []*keyWrite{tw.keys[string(key)]}
+	}
+	var changes []state.Change
+	for _, w := range writes {
+		if w == nil || bytes.Equal(w.before, w.after) {
+			continue
+		}
+		if w.before != nil {
+			changes = append(changes, state.Change{Row: w.before, Weight: -1})
+		}
+		if w.after != nil {
+			changes = append(changes, state.Change{Row: w.after, Weight: 1})
+		}
+	}
+	return changes
+}
+
+func (tw *tableWrites) deletes() bool { return tw.batch.Rows > 0 && tw.batch.Weight(0) < 0 }
+
+func (tw *tableWrites) sharesKey(other *tableWrites) bool {
+	if len(other.order) < len(tw.order) {
+		tw, other = other, tw
+	}
+	return slices.ContainsFunc(tw.order, func(w *keyWrite) bool { return other.keys[w.key] != nil })
+}
+
+// checkAgainst demands that every written key still has the row that the
+// transaction saw there. So the first to commit wins, and no update is lost.
+func (tw *tableWrites) checkAgainst(latest *state.Snapshot) error {
+	for _, w := range tw.order {
+		if w.before == nil && (w.after == nil || tw.table.RowNumbers) {
+			continue
+		}
+		stored, err := lookup(latest, tw.table.ID, w.key)
+		switch {
+		case err != nil:
+			return err
+		case bytes.Equal(stored, w.before):
+		case w.before == nil:
+			return duplicateKey(tw.table, w.key)
+		default:
+			return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update").
+				WithHint("Run the transaction again.")
+		}
+	}
+	return nil
+}
+
+// lookup returns the stored row of a table's key, or nil.
+func lookup(snapshot *state.Snapshot, table plan.ID, key string) ([]byte, error) {
+	cursor, err := snapshot.Lookup(table, []byte(key))
+	if err != nil {
+		return nil, err
+	}
+	found, _ := cursor.Next()
+	row := bytes.Clone(found.Row)
+	return row, cursor.Close()
+}

@@ -1,0 +1,122 @@
+// Package server puts a whole server together: the runtime, the engine and the
+// three addresses that it listens on. It is not offered as a Go API.
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/headwater-sql/headwater/edge/link"
+	"github.com/headwater-sql/headwater/internal/console"
+	"github.com/headwater-sql/headwater/internal/engine"
+	"github.com/headwater-sql/headwater/internal/flow"
+	"github.com/headwater-sql/headwater/pgwire"
+	"github.com/headwater-sql/headwater/sql/parser"
+)
+
+// Config configures a server.
+type Config struct {
+	flow.Config
+	// Listen is for Postgres clients, HTTP for health checks, and Cluster for edge
+	// nodes. An empty address means any free port on loopback.
+	Listen, HTTP, Cluster string
+	// JoinToken admits edge nodes. If it is empty, the server uses a random one
+	// that it keeps in the data directory.
+	JoinToken string
+}
+
+// Server is a running server.
+type Server struct {
+	// SQL, HTTP and Cluster are the addresses in use.
+	SQL, HTTP, Cluster net.Addr
+	JoinToken          string
+
+	runtime *flow.Runtime
+	close   func() error
+}
+
+// Start recovers the data directory and begins to serve.
+func Start(c Config) (_ *Server, err error) {
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	var warm sync.WaitGroup
+	warm.Go(parser.Warm)
+	runtime, err := flow.Open(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	warm.Wait()
+	token, listeners, err := prepare(c)
+	if err != nil {
+		return nil, errors.Join(err, runtime.Close())
+	}
+	hub := link.NewHub(runtime, token, c.Log)
+	wire := pgwire.NewServer(engine.New(runtime, hub, c.Host), c.Log)
+	web := &http.Server{Handler: console.Handler(runtime.Done()), ReadHeaderTimeout: 10 * time.Second}
+
+	var serving sync.WaitGroup
+	for i, serve := range []func(net.Listener) error{wire.Serve, web.Serve, hub.Serve} {
+		serving.Go(func() {
+			if err := serve(listeners[i]); err != nil && !errors.Is(err, http.ErrServerClosed) {
+				c.Log.Error("no longer listening", "address", listeners[i].Addr(), "cause", err)
+			}
+		})
+	}
+	s := &Server{SQL: listeners[0].Addr(), HTTP: listeners[1].Addr(), Cluster: listeners[2].Addr(), JoinToken: token, runtime: runtime}
+	s.close = sync.OnceValue(func() error {
+		err := errors.Join(wire.Close(), web.Close())
+		hub.Close()
+		serving.Wait()
+		return errors.Join(err, runtime.Close())
+	})
+	return s, nil
+}
+
+// prepare finds the join token, and listens for SQL, HTTP and nodes, in that order.
+func prepare(c Config) (token string, listeners []net.Listener, err error) {
+	if token = c.JoinToken; token == "" {
+		if token, err = storedToken(c.Host.DataDir); err != nil {
+			return "", nil, err
+		}
+	}
+	for _, door := range []struct {
+		flag, address string
+		guarded       bool
+	}{{"--listen", c.Listen, false}, {"--http", c.HTTP, false}, {"--cluster", c.Cluster, true}} {
+		l, err := listen(cmp.Or(door.address, "127.0.0.1:0"), door.guarded)
+		if err != nil {
+			for _, opened := range listeners {
+				err = errors.Join(err, opened.Close())
+			}
+			return "", nil, fmt.Errorf("%s %s: %w", door.flag, door.address, err)
+		}
+		listeners = append(listeners, l)
+	}
+	return token, listeners, nil
+}
+
+// listen binds an address, which must be on loopback unless a secret guards it.
+func listen(address string, guarded bool) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if !guarded && !resolved.IP.IsLoopback() {
+		return nil, errors.New("no password guards this address, so it must be on loopback, such as 127.0.0.1")
+	}
+	return net.ListenTCP("tcp", resolved)
+}
+
+// URL returns the connection string for psql and drivers.
+func (s *Server) URL() string { return fmt.Sprintf("postgres://%s@%s/%[1]s", engine.Name, s.SQL) }
+
+// Done is closed if the server stops by itself. Close then says why.
+func (s *Server) Done() <-chan struct{} { return s.runtime.Done() }
+
+// Close ends all connections, takes a last checkpoint and stops.
+func (s *Server) Close() error { return s.close() }

@@ -1,0 +1,202 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+const castHint = "You might need to add explicit type casts."
+
+func scalarOf(e *plan.Expr) *udf.Scalar {
+	if e.Op != plan.OpCall {
+		return nil
+	}
+	return udf.FindScalar(e.Name, e.Signature)
+}
+
+func isVolatile(e *plan.Expr) bool { f := scalarOf(e); return f != nil && f.Volatile }
+func isPerCall(e *plan.Expr) bool  { f := scalarOf(e); return f != nil && f.PerCall }
+
+// scalar resolves a function or operator. If that fails, it returns how many
+// overloads fit equally well.
+func (b *binder) scalar(name string, args []*plan.Expr, operator bool) (_ *plan.Expr, fits int) {
+	overloads := udf.Scalars(name)
+	var all []candidate
+	for i, f := range overloads {
+		if params, ok := spread(f.Args, f.Variadic, len(args)); ok {
+			all = append(all, candidate{index: i, params: params})
+		}
+	}
+	chosen := choose(all, kindsOf(args), operator)
+	if len(chosen) != 1 {
+		return nil, len(chosen)
+	}
+	f := overloads[chosen[0].index]
+	call := &plan.Expr{Op: plan.OpCall, Type: f.Result.Type(), Name: name, Signature: f.Args, Args: b.fit(args, chosen[0])}
+	if f.Volatile {
+		return call, 1
+	}
+	return b.fold(call), 1
+}
+
+func (b *binder) operator(at positioned, symbol string, args ...*plan.Expr) *plan.Expr {
+	call, fits := b.scalar(symbol, args, true)
+	if call != nil {
+		return call
+	}
+	if len(udf.Scalars(symbol)) == 0 {
+		unsupported(at, "operator "+symbol, "The SQL reference lists the operators.")
+	}
+	spelled := symbol + " " + args[len(args)-1].Type.Kind.String()
+	if len(args) == 2 {
+		spelled = args[0].Type.Kind.String() + " " + spelled
+	}
+	if fits > 1 {
+		refuse(at, sqlerr.New(sqlerr.AmbiguousFunction, "operator is not unique: %s", spelled).WithHint(castHint))
+	}
+	refuse(at, sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", spelled).
+		WithHint("No operator matches the given name and argument types. "+castHint))
+	return nil
+}
+
+func (b *binder) call(e *ast.Call, c exprContext) *plan.Expr {
+	if len(udf.Aggregates(e.Name)) > 0 {
+		return b.aggregateCall(e, c)
+	}
+	if len(udf.Scalars(e.Name)) == 0 && e.Name != "coalesce" && e.Name != "nullif" {
+		refuseUnknownFunction(e, b, c)
+	}
+	if e.Star || e.Distinct || e.Filter != nil {
+		refusef(e, sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name)
+	}
+	if e.Name == "predict" {
+		return b.predictCall(e, c)
+	}
+	refuseNamedArguments(e)
+	args := b.exprs(e.Args, c)
+	switch e.Name {
+	case "coalesce":
+		return b.fold(&plan.Expr{Op: plan.OpCoalesce, Type: b.unify(e, "COALESCE", args), Args: args})
+	case "nullif":
+		return b.nullIf(e, args)
+	case "greatest", "least":
+		b.unify(e, strings.ToUpper(e.Name), args)
+	}
+	call, fits := b.scalar(e.Name, args, false)
+	if call == nil {
+		refuseCall(e, args, fits)
+	}
+	if isVolatile(call) && b.continuous {
+		unsupported(e, e.Name+"() in a continuous query", "Its result would not follow from the rows. Apply it when you select from the view.")
+	}
+	if isPerCall(call) {
+		if b.drawn[e] { // in a CTE, or in shorthand that repeats its operand
+			refuseRepeatedDraw(e)
+		}
+		b.drawn[e] = true
+	}
+	return call
+}
+
+func refuseNamedArguments(e *ast.Call) {
+	if len(e.Named) > 0 {
+		refusef(e.Named[0], sqlerr.UndefinedFunction, "function %s takes no named arguments", e.Name)
+	}
+}
+
+func refuseUnknownFunction(e *ast.Call, b *binder, c exprContext) {
+	if missingFunction(e.Name) {
+		unsupported(e, "function "+e.Name, "The SQL reference lists the functions.")
+	}
+	refuseCall(e, b.exprs(e.Args, c), 0)
+}
+
+func refuseCall(e *ast.Call, args []*plan.Expr, fits int) {
+	spelled := e.Name + "(" + listKinds(kindsOf(args)) + ")"
+	if fits > 1 {
+		refuse(e, sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", spelled).WithHint(castHint))
+	}
+	refuse(e, sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", spelled).
+		WithHint("No function matches the given name and argument types. "+castHint))
+}
+
+func (b *binder) nullIf(e *ast.Call, args []*plan.Expr) *plan.Expr {
+	if len(args) != 2 {
+		refuseCall(e, args, 0)
+	}
+	equal := b.operator(e, "=", repeatable(e, args[0], 2), args[1])
+	// The result has the type in which = takes its first operand. PostgreSQL
+	// compares integers, and floats, of different widths as they are.
+	value, left, right := args[0], args[0].Type.Kind, args[1].Type.Kind
+	floats := []types.Kind{types.Float4, types.Float8}
+	if !(left.IsInteger() && right.IsInteger()) && !slices.Contains(floats, left) && left != right { //nolint:staticcheck // reads as the rule
+		common := commonType(e, "NULLIF", args)
+		if slices.Contains(floats, common.Kind) && left != types.Unknown {
+			common = types.Float8.Type()
+		}
+		value = b.convert(value, common, udf.Implicit)
+	}
+	value = b.typed(value)
+	return b.fold(&plan.Expr{Op: plan.OpCase, Type: value.Type, Args: []*plan.Expr{equal, plan.Null(value.Type), value}})
+}
+
+// aggregateCall adds a call to the query's grouping, and returns its column.
+func (b *binder) aggregateCall(e *ast.Call, c exprContext) *plan.Expr {
+	if c.grouping == nil {
+		refusef(e, sqlerr.GroupingError, "aggregate functions are not allowed in %s", c.clause)
+	}
+	if e.Distinct {
+		unsupported(e, "DISTINCT in an aggregate", "Aggregate over a subquery that has SELECT DISTINCT.")
+	}
+	inner := exprContext{scope: c.scope, clause: "the arguments of an aggregate"}
+	var call aggregateCall
+	var result types.Type
+	if e.Name == "train" {
+		call, result = b.trainCall(e, inner)
+	} else {
+		refuseNamedArguments(e)
+		call = b.resolveAggregate(e, b.exprs(e.Args, inner))
+		result = call.function.Result.Type()
+	}
+	if e.Filter != nil {
+		call.filter = b.condition(e.Filter, exprContext{scope: c.scope, clause: "FILTER"})
+	}
+	if i := slices.IndexFunc(c.grouping.calls, call.same); i >= 0 {
+		return b.ref(c.grouping.calls[i].id)
+	}
+	call.id = b.newColumn(e.Name, result)
+	c.grouping.calls = append(c.grouping.calls, call)
+	return b.ref(call.id)
+}
+
+func (b *binder) resolveAggregate(e *ast.Call, args []*plan.Expr) aggregateCall {
+	overloads := udf.Aggregates(e.Name)
+	var all []candidate
+	for i, f := range overloads {
+		if params, ok := spread(f.Args, f.Variadic, len(args)); ok {
+			all = append(all, candidate{index: i, params: params})
+		}
+	}
+	chosen := choose(all, kindsOf(args), false)
+	if len(chosen) != 1 {
+		refuseCall(e, args, len(chosen))
+	}
+	if len(args) == 0 && !e.Star {
+		refusef(e, sqlerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", e.Name)
+	}
+	return aggregateCall{function: overloads[chosen[0].index], args: b.fit(args, chosen[0])}
+}
+
+func (c aggregateCall) same(o aggregateCall) bool {
+	sameValue := func(x, y *plan.Expr) bool {
+		return x == y || x != nil && y != nil && x.Equal(y) && !x.Contains(isPerCall)
+	}
+	return c.function == o.function && string(c.config) == string(o.config) &&
+		sameValue(c.filter, o.filter) && slices.EqualFunc(c.args, o.args, sameValue)
+}

@@ -1,0 +1,201 @@
+package planner
+
+import (
+	"strconv"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// exprContext is where an expression stands.
+type exprContext struct {
+	scope
+	// clause names the place in messages.
+	clause string
+	// grouping collects aggregate calls. It is nil where they are not allowed.
+	grouping *aggregate
+}
+
+// maxRepeated bounds the expression that shorthand such as IN may expand to.
+const maxRepeated = 1 << 20
+
+func (b *binder) expr(e ast.Expr, c exprContext) *plan.Expr {
+	switch e := e.(type) {
+	case *ast.Literal:
+		return b.at(e.Pos, b.literal(e))
+	case *ast.Parameter:
+		return b.parameter(e)
+	case *ast.ColumnRef:
+		return b.at(e.Pos, b.ref(c.resolve(e)))
+	case *ast.Operator:
+		if e.Left == nil {
+			return b.operator(e, e.Symbol, b.expr(e.Right, c))
+		}
+		return b.operator(e, e.Symbol, b.expr(e.Left, c), b.expr(e.Right, c))
+	case *ast.Logic:
+		return b.logic(e, c)
+	case *ast.IsNull:
+		return b.boolean(plan.OpIsNull, b.typed(b.expr(e.Arg, c)))
+	case *ast.IsDistinct:
+		return b.isDistinct(e, c)
+	case *ast.In:
+		return b.in(e, c)
+	case *ast.Case:
+		return b.caseExpr(e, c)
+	case *ast.Cast:
+		return b.cast(e, c)
+	case *ast.Call:
+		return b.call(e, c)
+	case *ast.Star:
+		unsupported(e, "a whole row as a value", "Name its columns.")
+	}
+	refusef(e, sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
+	return nil
+}
+
+func (b *binder) exprs(list []ast.Expr, c exprContext) []*plan.Expr {
+	bound := make([]*plan.Expr, len(list))
+	for i, e := range list {
+		bound[i] = b.expr(e, c)
+	}
+	return bound
+}
+
+func (b *binder) condition(e ast.Expr, c exprContext) *plan.Expr {
+	return b.coerce(e, b.expr(e, c), types.Bool, c.clause)
+}
+
+// at remembers where an expression was written, for faults that show later.
+func (b *binder) at(pos ast.Pos, e *plan.Expr) *plan.Expr {
+	if e.Op == plan.OpColumn || e.Type.Kind == types.Unknown {
+		b.positions[e] = pos
+	}
+	return e
+}
+
+func (b *binder) literal(e *ast.Literal) *plan.Expr {
+	kind := types.Unknown
+	switch e.Kind {
+	case ast.NullLiteral:
+		return plan.Null(kind.Type())
+	case ast.BoolLiteral:
+		kind = types.Bool
+	case ast.NumberLiteral:
+		kind = types.Numeric
+		if n, err := strconv.ParseInt(e.Text, 10, 64); err == nil && n == int64(int32(n)) {
+			kind = types.Int4
+		} else if err == nil {
+			kind = types.Int8
+		}
+	}
+	v := column.NewVector(kind.Type())
+	check(e, v.AppendText([]byte(e.Text), b.Zone))
+	return plan.Constant(v)
+}
+
+// parameter binds $n as its value, or as a NULL while the statement is described.
+func (b *binder) parameter(e *ast.Parameter) *plan.Expr {
+	if b.continuous {
+		unsupported(e, "a parameter in a continuous query", "Write the value into the statement.")
+	}
+	if !b.Describing {
+		if e.Number > len(b.Arguments) {
+			refusef(e, sqlerr.UndefinedParameter, "there is no parameter $%d", e.Number)
+		}
+		return plan.Constant(b.Arguments[e.Number-1])
+	}
+	for len(b.Parameters) < e.Number {
+		b.Parameters = append(b.Parameters, types.Type{})
+	}
+	null := plan.Null(b.Parameters[e.Number-1])
+	if null.Type.Kind == types.Unknown {
+		b.parameters[null] = e.Number
+	}
+	return null
+}
+
+func (b *binder) boolean(op plan.Op, args ...*plan.Expr) *plan.Expr {
+	return b.fold(&plan.Expr{Op: op, Type: types.Bool.Type(), Args: args})
+}
+
+func (b *binder) logic(e *ast.Logic, c exprContext) *plan.Expr {
+	op, word := plan.OpNot, "NOT"
+	switch e.Op {
+	case ast.And:
+		op, word = plan.OpAnd, "AND"
+	case ast.Or:
+		op, word = plan.OpOr, "OR"
+	}
+	args := make([]*plan.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = b.coerce(arg, b.expr(arg, c), types.Bool, word)
+	}
+	return b.boolean(op, args...)
+}
+
+// repeatable checks that an operand may be computed several times over.
+func repeatable(at positioned, e *plan.Expr, times int) *plan.Expr {
+	if limit := maxRepeated / times; size(e, limit) >= limit {
+		refusef(at, sqlerr.StatementTooComplex, "the expression is too large")
+	}
+	if e.Contains(isPerCall) {
+		refuseRepeatedDraw(at)
+	}
+	return e
+}
+
+func refuseRepeatedDraw(at positioned) {
+	unsupported(at, "using one result of a function such as random() in several places", "Compute it as a column of a subquery in FROM, and use that column.")
+}
+
+func (b *binder) isDistinct(e *ast.IsDistinct, c exprContext) *plan.Expr {
+	left, right := repeatable(e, b.expr(e.Left, c), 2), repeatable(e, b.expr(e.Right, c), 2)
+	differ := b.operator(e, "<>", left, right)
+	oneNull := b.operator(e, "<>", b.boolean(plan.OpIsNull, b.typed(left)), b.boolean(plan.OpIsNull, b.typed(right)))
+	return b.boolean(plan.OpCoalesce, differ, oneNull)
+}
+
+func (b *binder) in(e *ast.In, c exprContext) *plan.Expr {
+	arg, list := repeatable(e, b.expr(e.Arg, c), len(e.List)), b.exprs(e.List, c)
+	for i, item := range list {
+		list[i] = b.operator(e, "=", arg, item)
+	}
+	if len(list) == 1 {
+		return list[0]
+	}
+	return b.boolean(plan.OpOr, list...)
+}
+
+func (b *binder) caseExpr(e *ast.Case, c exprContext) *plan.Expr {
+	var conditions []*plan.Expr
+	results := []*plan.Expr{plan.Null(types.Type{})} // ELSE has the first say in the type
+	for _, when := range e.Whens {
+		conditions = append(conditions, b.coerce(when.Condition, b.expr(when.Condition, c), types.Bool, "CASE/WHEN"))
+		results = append(results, b.expr(when.Result, c))
+	}
+	if e.Else != nil {
+		results[0] = b.expr(e.Else, c)
+	}
+	bound := &plan.Expr{Op: plan.OpCase, Type: b.unify(e, "CASE", results)}
+	for i, condition := range conditions {
+		bound.Args = append(bound.Args, condition, results[i+1])
+	}
+	bound.Args = append(bound.Args, results[0])
+	return b.fold(bound)
+}
+
+func (b *binder) cast(e *ast.Cast, c exprContext) *plan.Expr {
+	arg, to := b.expr(e.Arg, c), resolveType(e.Type)
+	if to.Kind == types.Model && arg.Type.Kind == types.Model {
+		return arg
+	}
+	cast := b.convert(arg, to, udf.Explicit)
+	if cast == nil {
+		refusef(e, sqlerr.CannotCoerce, "cannot cast type %s to %s", arg.Type.Kind, to.Kind)
+	}
+	return cast
+}

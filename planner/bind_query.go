@@ -1,0 +1,243 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// maxColumns is PostgreSQL's limit on a select list.
+const maxColumns = 1664
+
+// selection is a query whose select list is not yet computed. Literals in it may
+// still take their type from a UNION or an INSERT.
+type selection struct {
+	node  *node
+	names []string
+	exprs []*plan.Expr
+}
+
+func (b *binder) typedQuery(q *ast.Query) relation { return b.compute(b.query(q)) }
+
+func (b *binder) compute(s selection) relation {
+	for i, e := range s.exprs {
+		s.exprs[i] = b.typed(e)
+	}
+	n, ids := b.project(s.node, s.names, s.exprs)
+	r := relation{node: n}
+	for i, id := range ids {
+		r.outputs = append(r.outputs, output{name: s.names[i], id: id})
+	}
+	return r
+}
+
+func (b *binder) selectAll(r relation) selection {
+	s := selection{node: r.node}
+	for _, o := range r.outputs {
+		s.names, s.exprs = append(s.names, o.name), append(s.exprs, b.ref(o.id))
+	}
+	return s
+}
+
+func (b *binder) query(q *ast.Query) selection {
+	defer b.with(q.With)()
+	var s selection
+	var order []sortKey
+	switch body := q.Body.(type) {
+	case *ast.Select:
+		s, order = b.selectClause(body, q.OrderBy)
+	case *ast.Values:
+		s, order = b.orderedAsIs(b.values(body), q.OrderBy)
+	case *ast.Union:
+		s, order = b.orderedAsIs(b.union(body), q.OrderBy)
+	}
+	return b.orderAndLimit(s, order, q)
+}
+
+// with brings CTEs into scope, and returns the function that takes them out.
+func (b *binder) with(ctes []ast.CTE) func() {
+	outer := b.ctes
+	for i, cte := range ctes {
+		if slices.ContainsFunc(ctes[:i], func(earlier ast.CTE) bool { return earlier.Name == cte.Name }) {
+			refusef(cte, sqlerr.DuplicateAlias, "WITH query name %q specified more than once", cte.Name)
+		}
+		b.ctes = &cteScope{CTE: cte, outer: b.ctes}
+	}
+	return func() { b.ctes = outer }
+}
+
+func (b *binder) orderedAsIs(r relation, keys []ast.OrderKey) (selection, []sortKey) {
+	s := b.selectAll(r)
+	return s, b.orderKeys(s, keys, exprContext{scope: scope{columns: r.outputs}, clause: "ORDER BY"})
+}
+
+func (b *binder) orderKeys(s selection, keys []ast.OrderKey, c exprContext) []sortKey {
+	var order []sortKey
+	for _, key := range keys {
+		e := b.selectedColumn(s, key.Expr, "ORDER BY")
+		if e == nil {
+			e = b.typed(b.expr(key.Expr, c))
+		}
+		requireComparable(key.Expr, e)
+		order = append(order, sortKey{column: e, descending: key.Descending, nullsFirst: key.NullsFirst})
+	}
+	return order
+}
+
+func requireComparable(at positioned, e *plan.Expr) {
+	if e.Type.Kind == types.Model {
+		refusef(at, sqlerr.UndefinedFunction, "values of type model cannot be sorted or grouped")
+	}
+}
+
+// selectedColumn returns the entry of the select list that a number or a bare
+// name refers to, or nil.
+func (b *binder) selectedColumn(s selection, e ast.Expr, clause string) *plan.Expr {
+	found := -1
+	switch e := e.(type) {
+	case *ast.Literal:
+		number := b.literal(e)
+		if number.Type.Kind != types.Int4 {
+			refusef(e, sqlerr.SyntaxError, "non-integer constant in %s", clause)
+		}
+		if found = int(number.Vector().Ints[0]) - 1; found < 0 || found >= len(s.exprs) {
+			refusef(e, sqlerr.InvalidColumnReference, "%s position %s is not in select list", clause, e.Text)
+		}
+	case *ast.ColumnRef:
+		for i, name := range s.names {
+			if e.Relation != "" || name != e.Name {
+				continue
+			}
+			if found >= 0 && !s.exprs[found].Equal(s.exprs[i]) {
+				refusef(e, sqlerr.AmbiguousColumn, "%s %q is ambiguous", clause, e.Name)
+			}
+			found = i
+		}
+	}
+	if found < 0 {
+		return nil
+	}
+	s.exprs[found] = b.typed(s.exprs[found])
+	return s.exprs[found]
+}
+
+func (b *binder) orderAndLimit(s selection, order []sortKey, q *ast.Query) selection {
+	bounds := plan.Limit{Count: -1}
+	if q.Limit != nil {
+		bounds.Count = b.rowCount(q.Limit, "LIMIT", sqlerr.InvalidLimit, -1)
+	}
+	if q.Offset != nil {
+		bounds.Offset = b.rowCount(q.Offset, "OFFSET", sqlerr.InvalidOffset, 0)
+	}
+	// The rows of a view have no order.
+	if len(order) > 0 && !b.continuous {
+		s = b.sort(s, order, bounds)
+	}
+	if bounds != (plan.Limit{Count: -1}) {
+		s.node = b.newNode(&limit{bounds}, []*node{s.node})
+	}
+	return s
+}
+
+func (b *binder) rowCount(e ast.Expr, clause string, negative sqlerr.Code, absent int64) int64 {
+	if b.continuous {
+		unsupported(e, clause+" in a continuous query", "Apply it when you select from the view.")
+	}
+	v := b.constant(e, types.Int8, "argument of "+clause)
+	if v.IsNull(0) {
+		return absent
+	}
+	if v.Ints[0] < 0 {
+		refusef(e, negative, "%s must not be negative", clause)
+	}
+	return v.Ints[0]
+}
+
+// sort computes the sort keys, and has the select list use them where it is the same.
+func (b *binder) sort(s selection, order []sortKey, bounds plan.Limit) selection {
+	exprs := make([]*plan.Expr, len(order))
+	for i, key := range order {
+		exprs[i] = key.column
+	}
+	n, ids := b.project(s.node, slices.Repeat([]string{"sort key"}, len(order)), exprs)
+	for i := range order {
+		order[i].column = b.ref(ids[i])
+	}
+	for i, e := range s.exprs {
+		if at := slices.IndexFunc(exprs, e.Equal); at >= 0 {
+			s.exprs[i] = order[at].column
+		}
+	}
+	op := &sorting{keys: order}
+	if bounds.Count >= 0 {
+		op.keep = plan.Add(bounds.Count, bounds.Offset)
+	}
+	s.node = b.newNode(op, []*node{n})
+	return s
+}
+
+func (b *binder) values(v *ast.Values) relation {
+	rows := b.valueRows(v, func(e ast.Expr, _ int) *plan.Expr { return b.expr(e, exprContext{clause: "VALUES"}) })
+	fields := make([]types.Field, len(rows[0]))
+	for c := range fields {
+		exprs := make([]*plan.Expr, len(rows))
+		for r, row := range rows {
+			exprs[r] = row[c]
+		}
+		fields[c] = types.Field{Name: fmt.Sprint("column", c+1), Type: b.unify(v.Rows[0][c], "VALUES", exprs)}
+		for r, row := range rows {
+			row[c] = exprs[r]
+		}
+	}
+	return b.valuesOf(fields, rows)
+}
+
+func (b *binder) valueRows(v *ast.Values, bind func(e ast.Expr, column int) *plan.Expr) [][]*plan.Expr {
+	rows := make([][]*plan.Expr, len(v.Rows))
+	for r, row := range v.Rows {
+		if len(row) != len(v.Rows[0]) {
+			refusef(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length")
+		}
+		for c, e := range row {
+			if rows[r] = append(rows[r], bind(e, c)); rows[r][c].Contains(isPrediction) {
+				unsupported(e, "predict in VALUES", "Write SELECT predict(...) instead.")
+			}
+		}
+	}
+	return rows
+}
+
+func (b *binder) valuesOf(fields []types.Field, rows [][]*plan.Expr) relation {
+	var r relation
+	for _, f := range fields {
+		r.outputs = append(r.outputs, output{name: f.Name, id: b.newColumn(f.Name, f.Type)})
+	}
+	r.node = b.newNode(&values{fields: r.ids(), rows: rows}, nil, r.ids()...)
+	return r
+}
+
+func (b *binder) union(u *ast.Union) relation {
+	sides := []selection{b.query(u.Left), b.query(u.Right)}
+	if len(sides[0].exprs) != len(sides[1].exprs) {
+		refusef(nowhere, sqlerr.SyntaxError, "each UNION query must have the same number of columns")
+	}
+	var r relation
+	for c, name := range sides[0].names {
+		t := commonType(nowhere, "UNION", []*plan.Expr{sides[0].exprs[c], sides[1].exprs[c]})
+		for _, side := range sides {
+			side.exprs[c] = b.convert(side.exprs[c], t, udf.Implicit)
+		}
+		r.outputs = append(r.outputs, output{name: name, id: b.newColumn(name, t)})
+	}
+	left, right := b.compute(sides[0]), b.compute(sides[1])
+	op := &union{fields: r.ids(), from: [][]columnID{left.ids(), right.ids()}}
+	if r.node = b.newNode(op, []*node{left.node, right.node}, r.ids()...); u.All {
+		return r
+	}
+	return b.compute(b.distinct(b.selectAll(r), nil))
+}

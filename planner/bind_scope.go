@@ -1,0 +1,104 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/exec"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// binder holds what is known while one statement is planned.
+type binder struct {
+	*Planner
+	mode
+	// fields has the name and type of each column, by ID.
+	fields []types.Field
+	steps  int
+	ctes   *cteScope
+	// positions has the place of each bound column reference and literal.
+	positions map[*plan.Expr]ast.Pos
+	// parameters has the number of each parameter whose type is still open.
+	parameters map[*plan.Expr]int
+	// keyOf has, for each column of a table, the columns of its primary key.
+	keyOf map[columnID][]columnID
+	// drawn has the calls so far of functions such as random.
+	drawn map[*ast.Call]bool
+}
+
+func (p *Planner) newBinder(m mode) *binder {
+	return &binder{
+		Planner: p, mode: m, fields: make([]types.Field, 1),
+		positions: map[*plan.Expr]ast.Pos{}, parameters: map[*plan.Expr]int{},
+		keyOf: map[columnID][]columnID{}, drawn: map[*ast.Call]bool{},
+	}
+}
+
+func (b *binder) evaluator() exec.Scope { return exec.Scope{Zone: b.Zone} }
+
+// cteScope is a CTE and, through outer, those that its own query may name.
+type cteScope struct {
+	ast.CTE
+	outer *cteScope
+}
+
+// scope is the names that a FROM clause offers.
+type scope struct {
+	tables []table
+	// columns is what * and unqualified names see.
+	columns []output
+}
+
+type table struct {
+	schema, name string
+	columns      []output
+}
+
+func scopeOf(schema, name string, columns []output) scope {
+	return scope{tables: []table{{schema: schema, name: name, columns: columns}}, columns: columns}
+}
+
+// visible returns the columns that a qualifier selects, or all if there is none.
+func (s scope) visible(at ast.Pos, schema, name string) []output {
+	if name == "" {
+		return s.columns
+	}
+	i := slices.IndexFunc(s.tables, func(t table) bool { return t.name == name && (schema == "" || t.schema == schema) })
+	if i < 0 {
+		refusef(at, sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name)
+	}
+	return s.tables[i].columns
+}
+
+func (s scope) resolve(ref *ast.ColumnRef) columnID {
+	found := named(s.visible(ref.Pos, ref.Schema, ref.Relation), ref.Name)
+	switch {
+	case len(found) > 1:
+		refusef(ref, sqlerr.AmbiguousColumn, "column reference %q is ambiguous", ref.Name)
+	case len(found) == 0 && ref.Relation != "":
+		refusef(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Relation, ref.Name)
+	case len(found) == 0 && slices.ContainsFunc(s.tables, func(t table) bool { return t.name == ref.Name }):
+		unsupported(ref, "a whole row as a value", "Name its columns.")
+	case len(found) == 0:
+		refusef(ref, sqlerr.UndefinedColumn, "column %q does not exist", ref.Name)
+	}
+	return found[0].id
+}
+
+func named(columns []output, name string) []output {
+	return slices.DeleteFunc(slices.Clone(columns), func(o output) bool { return o.name != name })
+}
+
+// renamed applies a list of column aliases.
+func renamed(at positioned, relation string, columns []output, names []string) []output {
+	if len(names) > len(columns) {
+		refusef(at, sqlerr.InvalidColumnReference, "%q has %d columns available but %d columns specified", relation, len(columns), len(names))
+	}
+	columns = slices.Clone(columns)
+	for i, name := range names {
+		columns[i].name = name
+	}
+	return columns
+}

@@ -1,0 +1,194 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// missingTypes are PostgreSQL's, and not yet ours.
+var missingTypes = []string{
+	"time", "timetz", "uuid", "json", "jsonb", "bpchar", "char", "name", "oid", "regclass", "regtype", "regproc",
+	"money", "inet", "cidr", "macaddr", "bit", "varbit", "xml", "point", "tsvector",
+}
+
+func resolveType(name ast.TypeName) types.Type {
+	kind, ok := types.KindByName(name.Name)
+	if slices.Contains(missingTypes, name.Name) {
+		unsupported(name, "type "+name.Name, "Use text, or one of boolean, the integers and floats, numeric, bytea, date, timestamp, timestamptz and interval.")
+	}
+	if !ok || kind == types.Unknown {
+		refusef(name, sqlerr.UndefinedObject, "type %q does not exist", name.Name)
+	}
+	t, mods := kind.Type(), name.Modifiers
+	if len(mods) == 0 {
+		return t
+	}
+	t.Limited, t.Precision = true, mods[0]
+	valid := len(mods) == 1
+	switch {
+	case kind == types.Numeric:
+		if len(mods) == 2 {
+			t.Scale = mods[1]
+		}
+		valid = len(mods) <= 2 && t.Precision >= 1 && t.Precision <= 1000 && t.Scale >= -1000 && t.Scale <= 1000
+	case kind == types.Varchar:
+		valid = valid && t.Precision >= 1 && t.Precision <= 10485760
+	case kind.IsTimestamp():
+		t.Precision, valid = min(t.Precision, 6), valid && t.Precision >= 0
+	case kind == types.Interval:
+		unsupported(name, "a precision or fields on interval", "Write interval alone.")
+	default:
+		refusef(name, sqlerr.SyntaxError, "type modifier is not allowed for type %q", name.Name)
+	}
+	if !valid {
+		refusef(name, sqlerr.InvalidParameterValue, "invalid modifier for type %s", kind)
+	}
+	return t
+}
+
+// convert casts an expression if the context allows that, or else returns nil.
+func (b *binder) convert(e *plan.Expr, to types.Type, context udf.CastContext) *plan.Expr {
+	if number, open := b.parameters[e]; open {
+		if b.Parameters[number-1].Kind == types.Unknown {
+			b.Parameters[number-1] = to.Kind.Type()
+		}
+		e = plan.Null(b.Parameters[number-1])
+	}
+	if e.Type == to {
+		return e
+	}
+	if _, ok := udf.FindCast(e.Type, to, context); !ok {
+		return nil
+	}
+	cast := &plan.Expr{Op: plan.OpAssign, Type: to, Args: []*plan.Expr{e}}
+	if context == udf.Explicit {
+		cast.Op = plan.OpCast
+	}
+	if e.Type.Kind != types.Unknown || e.Op != plan.OpConstant {
+		return b.fold(cast)
+	}
+	// A literal that is no value of its type is a fault of the statement.
+	v, err := b.evaluator().Evaluate(cast)
+	check(b.positions[e], err)
+	return plan.Constant(v)
+}
+
+// coerce is convert where the statement does not ask for a cast, and what has a name.
+func (b *binder) coerce(at positioned, e *plan.Expr, to types.Kind, what string) *plan.Expr {
+	if e.Type.Kind == to {
+		return e
+	}
+	converted := b.convert(e, to.Type(), udf.Implicit)
+	if converted == nil {
+		refusef(at, sqlerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", what, to, e.Type.Kind)
+	}
+	return converted
+}
+
+// assign converts a value that is to be stored in a column.
+func (b *binder) assign(at positioned, e *plan.Expr, to types.Field) *plan.Expr {
+	converted := b.convert(e, to.Type, udf.Assignment)
+	if converted == nil {
+		refuse(at, sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", to.Name, to.Type.Kind, e.Type.Kind).
+			WithHint("You will need to rewrite or cast the expression."))
+	}
+	return converted
+}
+
+// typed makes text of an expression that nothing else has given a type.
+func (b *binder) typed(e *plan.Expr) *plan.Expr {
+	if e.Type.Kind == types.Unknown {
+		return b.convert(e, types.Text.Type(), udf.Implicit)
+	}
+	return e
+}
+
+// fold computes an expression over constants now. One that fails is left for the
+// executor, since no row may ever reach it.
+func (b *binder) fold(e *plan.Expr) *plan.Expr {
+	if slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return arg.Op != plan.OpConstant }) {
+		return e
+	}
+	v, err := b.evaluator().Evaluate(e)
+	if err != nil {
+		return e
+	}
+	return plan.Constant(v)
+}
+
+// category groups the kinds that stand in for one another. It is named by the
+// kind that PostgreSQL prefers among them.
+func category(k types.Kind) types.Kind {
+	switch {
+	case k.IsNumber():
+		return types.Float8
+	case k.IsString():
+		return types.Text
+	case k.IsTimestamp() || k == types.Date:
+		return types.Timestamptz
+	}
+	return k
+}
+
+func castsImplicitly(from, to types.Kind) bool {
+	_, ok := udf.FindCast(from.Type(), to.Type(), udf.Implicit)
+	return ok || from == to
+}
+
+// commonType is the type that the branches of a construct such as CASE share.
+func commonType(at positioned, construct string, exprs []*plan.Expr) types.Type {
+	var common types.Type
+	for _, e := range exprs {
+		switch have, next := common.Kind, e.Type.Kind; {
+		case next == types.Unknown || next == have && next != types.Model:
+		case have == types.Unknown:
+			common = e.Type
+		case category(have) != category(next) || e.Type.Predicts != common.Predicts:
+			refusef(at, sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, have, next)
+		case have != category(have) && castsImplicitly(have, next) && !castsImplicitly(next, have):
+			common = e.Type
+		}
+	}
+	if common.Kind == types.Unknown {
+		return types.Text.Type()
+	}
+	if common.Limited && slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Type != common }) {
+		return common.Kind.Type()
+	}
+	return common
+}
+
+// unify converts expressions, in place, to their common type.
+func (b *binder) unify(at positioned, construct string, exprs []*plan.Expr) types.Type {
+	common := commonType(at, construct, exprs)
+	for i, e := range exprs {
+		if exprs[i] = b.convert(e, common, udf.Implicit); exprs[i] == nil {
+			refusef(at, sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type.Kind, common.Kind)
+		}
+	}
+	return common
+}
+
+// constant returns the value of an argument that the planner needs to know.
+func (b *binder) constant(arg ast.Expr, kind types.Kind, what string) *column.Vector {
+	e := b.expr(arg, exprContext{clause: what})
+	if kind == types.Unknown {
+		e = b.typed(e)
+	} else if converted := b.convert(e, kind.Type(), udf.Assignment); converted != nil {
+		e = converted
+	} else {
+		refusef(arg, sqlerr.DatatypeMismatch, "%s must be type %s, not type %s", what, kind, e.Type.Kind)
+	}
+	if e.Contains(func(e *plan.Expr) bool { return isVolatile(e) || e.Op == opPredict }) {
+		unsupported(arg, what+" that is not a constant", "Write a constant.")
+	}
+	v, err := b.evaluator().Evaluate(e)
+	check(arg, err)
+	return v
+}

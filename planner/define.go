@@ -1,0 +1,181 @@
+package planner
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/options"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// defaultMaxFuture allows for a wrong time zone, and not for a wrong year.
+const defaultMaxFuture = 24 * time.Hour
+
+// Define plans a CREATE statement, and returns the object, as yet without an ID.
+// host is where its connector, if it has one, will run.
+func (p *Planner) Define(stmt ast.Definition, host connectors.Host) (o *catalog.Object, err error) {
+	defer catch(&err)
+	switch stmt := stmt.(type) {
+	case *ast.CreateTable:
+		return p.newDefinition(catalog.Table, stmt.Create, host).table(stmt), nil
+	case *ast.CreateSource:
+		return p.newDefinition(catalog.Source, stmt.Create, host).source(stmt), nil
+	case *ast.CreateView:
+		return p.newDefinition(catalog.View, stmt.Create, host).view(stmt), nil
+	case *ast.CreateSink:
+		return p.newDefinition(catalog.Sink, stmt.Create, host).sink(stmt), nil
+	case *ast.CreateModel:
+		return p.newDefinition(catalog.Model, stmt.Create, host).model(stmt), nil
+	}
+	return nil, sqlerr.New(sqlerr.Internal, "%T defines no object", stmt)
+}
+
+// definition is an object being defined.
+type definition struct {
+	*binder
+	*catalog.Object
+	host    connectors.Host
+	given   ast.Options
+	options *options.Reader
+}
+
+func (p *Planner) newDefinition(kind catalog.Kind, c ast.Create, host connectors.Host) definition {
+	switch c.Name.Schema {
+	case "", catalog.PublicSchema:
+	case catalog.SystemSchema:
+		refusef(c.Name, sqlerr.InsufficientPrivilege, "nothing can be created in schema %s", catalog.SystemSchema)
+	default:
+		refusef(c.Name, sqlerr.InvalidSchema, "schema %q does not exist", c.Name.Schema)
+	}
+	return definition{
+		binder: p.newBinder(mode{}), Object: &catalog.Object{Kind: kind, Name: c.Name.Name, Definition: c.Text},
+		host: host, given: c.Options, options: options.NewReader(c.Options),
+	}
+}
+
+// refuseOptions refuses options that are part of the language, and not yet built.
+func (d definition) refuseOptions(names ...string) {
+	for _, name := range names {
+		if _, given := d.given[name]; given {
+			unsupported(nowhere, "option "+name, "Leave it out.")
+		}
+	}
+}
+
+func (d definition) columns(columns []ast.ColumnDef) {
+	if len(columns) > maxColumns {
+		refusef(nowhere, sqlerr.ProgramLimitExceeded, "a %s can have at most %d columns", d.Kind, maxColumns)
+	}
+	for _, c := range columns {
+		if c.NodeLabel != "" {
+			unsupported(c, "FROM NODE LABEL", "Put the value in the data that the node reads.")
+		}
+		d.addField(c, types.Field{Name: c.Name, Type: resolveType(c.Type)})
+	}
+}
+
+func (d definition) addField(at positioned, f types.Field) {
+	if d.field(f.Name) >= 0 {
+		refuse(at, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", f.Name).WithHint("Give each column a name of its own."))
+	}
+	d.Fields = append(d.Fields, f)
+}
+
+func (d definition) field(name string) int {
+	return slices.IndexFunc(d.Fields, func(f types.Field) bool { return f.Name == name })
+}
+
+func (d definition) table(stmt *ast.CreateTable) *catalog.Object {
+	d.columns(stmt.Columns)
+	for i, c := range stmt.Columns {
+		rule := catalog.Rule{NotNull: c.NotNull}
+		if c.Default != nil {
+			rule.Default = d.assign(c.Default, d.expr(c.Default, exprContext{clause: "DEFAULT expressions"}), d.Fields[i])
+			if rule.Default.Contains(isPrediction) {
+				unsupported(c.Default, "predict in a default", "Call it in the INSERT.")
+			}
+		}
+		d.Rules = append(d.Rules, rule)
+	}
+	d.Key = targetColumns(d.Object, stmt.PrimaryKey)
+	for _, k := range d.Key {
+		d.Rules[k].NotNull = true
+	}
+	if d.watermark(stmt.Watermark); d.EventTime != nil {
+		d.Rules[d.EventTime.Column].NotNull = true
+	}
+	if d.RowNumbers = len(d.Key) == 0; d.RowNumbers {
+		d.Key, d.Fields = []int{len(d.Fields)}, append(d.Fields, types.Field{Name: "row number", Type: types.Int8.Type()})
+	}
+	check(nowhere, d.options.Err())
+	return d.Object
+}
+
+func (d definition) watermark(w *ast.Watermark) {
+	if w == nil {
+		return
+	}
+	column := d.field(w.Column)
+	if column < 0 {
+		refusef(w, sqlerr.UndefinedColumn, "column %q does not exist", w.Column)
+	}
+	field := d.Fields[column]
+	if !field.Type.Kind.IsTimestamp() {
+		refusef(w, sqlerr.DatatypeMismatch, "a watermark needs a timestamp or timestamptz column, and %q is %s", field.Name, field.Type.Kind)
+	}
+	// As a plain timestamp, a delay in days is so many times 24 hours in any zone.
+	id := d.newColumn(field.Name, types.Timestamp.Type())
+	e := d.expr(w.Expr, exprContext{scope: scope{columns: []output{{name: field.Name, id: id}}}, clause: "WATERMARK"})
+	base, shift := (&lowering{binder: d.binder}).shiftedColumn(e)
+	if base != id || shift > 0 {
+		unsupported(w, "a watermark that is not the column minus a fixed delay", "Write WATERMARK FOR ts AS ts - INTERVAL '5 seconds'.")
+	}
+	maxFuture := options.Parse(d.options, "max_future", defaultMaxFuture.Microseconds(), "a duration such as '1 hour' or '100 years'", parseDuration)
+	d.EventTime = &catalog.EventTime{Column: column, Delay: -shift, MaxFuture: maxFuture, Start: plan.Beginning}
+}
+
+// parseDuration reads an interval that is not negative. A month counts 30 days.
+func parseDuration(text string) (int64, bool) {
+	span, err := types.ParseSpan([]byte(text))
+	days := int64(span.Months)*types.DaysPerMonth + int64(span.Days)
+	micros, ok := types.MulInts(days, (24 * time.Hour).Microseconds())
+	micros = plan.Add(micros, span.Micros)
+	return micros, err == nil && ok && micros >= 0
+}
+
+func (d definition) source(stmt *ast.CreateSource) *catalog.Object {
+	for _, c := range stmt.Columns {
+		if c.NotNull || c.Default != nil {
+			unsupported(c, "NOT NULL or DEFAULT on a source", "Filter out NULLs, or use coalesce, in the view.")
+		}
+	}
+	if d.columns(stmt.Columns); len(d.Fields) == 0 {
+		refusef(stmt.Name, sqlerr.InvalidTableDefinition, "a source needs at least one column")
+	}
+	d.watermark(stmt.Watermark)
+	d.Nodes = options.Parse(d.options, "nodes", nil, "labels such as 'role=gateway'", func(text string) (catalog.Labels, bool) {
+		labels, err := catalog.ParseLabels(text)
+		return labels, err == nil
+	})
+	_, err := connectors.NewSource(d.connector("nodes", "max_future"))
+	check(nowhere, err)
+	return d.Object
+}
+
+// connector records the options other than ours as the connector's, and returns
+// the configuration with which to check them.
+func (d definition) connector(ours ...string) connectors.Config {
+	c := &catalog.Connector{Options: maps.Clone(d.given), Zone: d.Zone.String(), Created: time.Now(), UID: rand.Text()}
+	maps.DeleteFunc(c.Options, func(name, _ string) bool { return slices.Contains(ours, name) })
+	d.Connector = c
+	return connectors.Config{
+		Host: d.host, Fields: d.Fields, Options: d.options, Zone: d.Zone, Created: c.Created, UID: c.UID, AppendOnly: d.AppendOnly(),
+	}
+}

@@ -1,0 +1,224 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Explain draws a plan as lines of text: the server's operators, with each result
+// above its inputs, and then each fragment that edge nodes run. For a continuous
+// plan it warns of state that no watermark frees.
+func (p *Planner) Explain(physical *plan.Plan, continuous bool) []string {
+	x := explainer{zone: p.Zone, continuous: continuous}
+	heading := "Server"
+	if continuous && physical.AppendOnly {
+		heading += " (append-only)"
+	} else if continuous {
+		heading += " (updating)"
+	}
+	x.draw(heading, physical)
+	for i, in := range physical.Inputs {
+		if in.Fragment != nil {
+			x.draw(fmt.Sprintf("Fragment %d, on each edge node with %s", i+1, p.Catalog.Get(in.Relation).Nodes), in.Fragment)
+		}
+	}
+	return append(x.lines, x.warnings...)
+}
+
+type explainer struct {
+	zone            *time.Location
+	continuous      bool
+	lines, warnings []string
+}
+
+func (x *explainer) draw(heading string, p *plan.Plan) {
+	x.lines = append(x.lines, heading)
+	readers := make([]int, len(p.Nodes))
+	for _, n := range p.Nodes {
+		for _, from := range n.From {
+			readers[from]++
+		}
+	}
+	var shared []int
+	var draw func(index int, indent string)
+	draw = func(index int, indent string) {
+		n, line := p.Nodes[index], indent+DescribeOperator(p, index, x.zone)
+		if at := slices.Index(shared, index); at >= 0 {
+			x.lines = append(x.lines, fmt.Sprintf("%sShared result %d", indent, at+1))
+			return
+		}
+		if readers[index] > 1 {
+			shared = append(shared, index)
+			line += fmt.Sprintf(" [shared result %d]", len(shared))
+		}
+		x.lines = append(x.lines, line)
+		x.warn(n)
+		for _, from := range n.From {
+			draw(from, indent+"  ")
+		}
+	}
+	draw(len(p.Nodes)-1, "  ")
+}
+
+func (x *explainer) warn(n plan.Node) {
+	switch {
+	case !x.continuous:
+	case n.Aggregate != nil && n.Aggregate.Expiry == nil && n.Aggregate.Keys > 0:
+		x.warnings = append(x.warnings, fmt.Sprintf("Warning: state grows with the distinct values of (%s); no watermark frees it",
+			names(n.Fields, span(0, n.Aggregate.Keys))))
+	case n.Join != nil && n.Clock() == nil:
+		x.warnings = append(x.warnings, "Warning: a join keeps every row of both inputs; no watermark frees them")
+	case n.Predict != nil && n.Predict.Remember:
+		x.warnings = append(x.warnings, "Warning: predict keeps its result for every row of its changing input")
+	}
+}
+
+// DescribeOperator says in one line what a node of a plan does.
+func DescribeOperator(p *plan.Plan, index int, zone *time.Location) string {
+	n := p.Nodes[index]
+	var input []types.Field
+	for _, from := range n.From {
+		input = append(input, p.Nodes[from].Fields...)
+	}
+	switch {
+	case n.Read != nil:
+		return describeRead(p, n)
+	case n.Values != nil:
+		return fmt.Sprintf("Values: %d rows", len(n.Values.Rows))
+	case n.Map != nil:
+		return "Project " + describeMap(*n.Map, input, zone)
+	case n.Window != nil && n.Window.Size == n.Window.Slide:
+		return fmt.Sprintf("Tumble on %s, size %s", input[n.Window.Time].Name, duration(n.Window.Size))
+	case n.Window != nil:
+		return fmt.Sprintf("Hop on %s, slide %s, size %s", input[n.Window.Time].Name, duration(n.Window.Slide), duration(n.Window.Size))
+	case n.Exchange != nil && len(n.Exchange.Keys) == 0:
+		return "Gather"
+	case n.Exchange != nil:
+		return "Exchange by (" + names(input, n.Exchange.Keys) + ")"
+	case n.Partial != nil:
+		return "Partial aggregate" + describeGrouping(n.Partial.Grouping, input, false)
+	case n.Aggregate != nil:
+		return describeAggregate(n, input)
+	case n.Join != nil:
+		return describeJoin(n.Join, input, len(p.Nodes[n.From[0]].Fields), zone)
+	case n.Predict != nil:
+		return fmt.Sprintf("Predict with %s from (%s)", n.Predict.Name, names(input, n.Predict.Features))
+	case n.Sort != nil:
+		return describeSort(n.Sort, input)
+	case n.Limit != nil && n.Limit.Count < 0:
+		return fmt.Sprintf("Offset %d", n.Limit.Offset)
+	case n.Limit != nil:
+		return fmt.Sprintf("Limit %d offset %d", n.Limit.Count, n.Limit.Offset)
+	}
+	return "Union"
+}
+
+func describeRead(p *plan.Plan, n plan.Node) string {
+	in, columns := p.Inputs[n.Read.Input], names(n.Fields, span(0, len(n.Fields)))
+	switch {
+	case in.Fragment != nil:
+		return fmt.Sprintf("Receive (%s) from fragment %d", columns, n.Read.Input+1)
+	case in.Key != nil:
+		return fmt.Sprintf("Look up %s (%s) by its key", in.Name, columns)
+	}
+	return fmt.Sprintf("Scan %s (%s)", in.Name, columns)
+}
+
+func describeMap(m plan.Map, input []types.Field, zone *time.Location) string {
+	all := func(exprs []*plan.Expr, separator string) string {
+		return describer{}.list(exprs, separator, func(e *plan.Expr) string { return describe(e, input, zone) })
+	}
+	text := "(" + all(m.Columns, ", ") + ")"
+	if len(m.Filters) > 0 {
+		text += " where " + all(m.Filters, " AND ")
+	}
+	return text
+}
+
+func describeGrouping(g plan.Grouping, input []types.Field, merged bool) string {
+	var calls []string
+	for _, call := range g.Calls {
+		var args []int
+		for _, arg := range call.Args {
+			args = append(args, arg.Column)
+		}
+		switch {
+		case merged:
+			calls = append(calls, call.Name)
+		case call.Filter != nil:
+			calls = append(calls, fmt.Sprintf("%s(%s) filter %s", call.Name, names(input, args), input[*call.Filter].Name))
+		default:
+			calls = append(calls, fmt.Sprintf("%s(%s)", call.Name, names(input, args)))
+		}
+	}
+	text := ""
+	if len(calls) > 0 {
+		text = " " + strings.Join(calls, ", ")
+	}
+	if g.Keys > 0 {
+		text += " by (" + names(input, span(0, g.Keys)) + ")"
+	}
+	return text
+}
+
+func describeAggregate(n plan.Node, input []types.Field) string {
+	a, text := n.Aggregate, "Aggregate"
+	if a.Repeat {
+		text = "Hold"
+	} else if a.Merge {
+		text = "Merge"
+	}
+	text += describeGrouping(a.Grouping, input, a.Merge)
+	switch {
+	case a.Expiry == nil:
+		return text
+	case a.Final:
+		return text + ", emitted by the watermark of " + input[a.Expiry.Time].Name
+	}
+	return text + ", freed by the watermark of " + input[a.Expiry.Time].Name
+}
+
+func describeJoin(j *plan.Join, input []types.Field, split int, zone *time.Location) string {
+	left, right := input[:split], input[split:]
+	text := "Join"
+	switch {
+	case j.Reach != nil && j.Reach.Lo == j.Reach.Hi:
+		text = "Window join"
+	case j.Reach != nil:
+		text = fmt.Sprintf("Interval join, %s - %s within [%s, %s],", right[j.Sides[1].Expiry.Time].Name, left[j.Sides[0].Expiry.Time].Name,
+			duration(j.Reach.Lo), duration(j.Reach.Hi))
+	}
+	if len(j.Sides[0].Keys) > 0 {
+		text += fmt.Sprintf(" on (%s) = (%s),", names(left, j.Sides[0].Keys), names(right, j.Sides[1].Keys))
+	}
+	return text + " giving " + describeMap(j.Then, input, zone)
+}
+
+func describeSort(s *plan.Sort, input []types.Field) string {
+	var keys []string
+	for _, key := range s.Keys {
+		if keys = append(keys, input[key.Column].Name); key.Descending {
+			keys[len(keys)-1] += " DESC"
+		}
+	}
+	text := "Sort by (" + strings.Join(keys, ", ") + ")"
+	if s.Keep > 0 {
+		text += fmt.Sprintf(", keeping %d", s.Keep)
+	}
+	return text
+}
+
+func names(fields []types.Field, columns []int) string {
+	list := make([]string, len(columns))
+	for i, c := range columns {
+		list[i] = fields[c].Name
+	}
+	return strings.Join(list, ", ")
+}
+
+func duration(micros int64) string { return types.Span{Micros: micros}.String() }

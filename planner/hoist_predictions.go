@@ -1,0 +1,76 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+func isPrediction(e *plan.Expr) bool { return e.Op == opPredict }
+
+// hoistPredictions turns each call of a named model into a step below the one
+// that uses it.
+func (b *binder) hoistPredictions(n *node) *node {
+	for i, input := range n.inputs {
+		n.inputs[i] = b.hoistPredictions(input)
+	}
+	var hoisted []computed
+	var hoist func(e *plan.Expr) *plan.Expr
+	hoist = func(e *plan.Expr) *plan.Expr {
+		if !isPrediction(e) {
+			return nil
+		}
+		if i := slices.IndexFunc(hoisted, func(c computed) bool { return c.expr.Equal(e) }); i >= 0 {
+			return b.ref(hoisted[i].id)
+		}
+		op := &predict{model: b.Catalog.Get(plan.ID(e.Column)), result: b.newColumn("predict", e.Type)}
+		for _, arg := range e.Args {
+			op.args = append(op.args, arg.Replace(hoist))
+		}
+		if s := rowwiseScan(n.inputs[0]); b.continuous && s != nil && s.object.ID == op.model.Training.Stream {
+			op.ordinal, op.ownStream = b.numberRows(n.inputs[0]), true
+		}
+		n.inputs[0] = b.newNode(op, []*node{n.inputs[0]}, op.result)
+		hoisted = append(hoisted, computed{id: op.result, expr: e})
+		return b.ref(op.result)
+	}
+	for _, place := range n.op.expressions() {
+		if (*place).Contains(isPrediction) {
+			*place = (*place).Replace(hoist)
+		}
+	}
+	return n
+}
+
+// rowwiseScan returns the scan from whose rows each row of n follows alone, in
+// the same epoch and in the same process, or nil.
+func rowwiseScan(n *node) *scan {
+	switch op := n.op.(type) {
+	case *filter, *project, *window, *predict:
+		return rowwiseScan(n.inputs[0])
+	case *scan:
+		if op.object.Nodes == nil {
+			return op
+		}
+	}
+	return nil
+}
+
+// numberRows has the rowwiseScan of n number its rows, and returns that column.
+func (b *binder) numberRows(n *node) columnID {
+	var id columnID
+	if s, ok := n.op.(*scan); !ok {
+		id = b.numberRows(n.inputs[0])
+	} else if id = s.ordinal; id == 0 {
+		id = b.newColumn("ordinal", types.Int8.Type())
+		s.ordinal = id
+	}
+	if p, ok := n.op.(*predict); ok {
+		p.ordinal = id
+	}
+	if !slices.Contains(n.columns, id) {
+		n.columns = append(slices.Clone(n.columns), id)
+	}
+	return id
+}

@@ -1,0 +1,211 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/udf"
+)
+
+// columnID is a column's number within one statement. In a logical plan, that is
+// what plan.Expr.Column holds, so an expression means the same wherever it moves.
+type columnID = int
+
+// node is a step of a logical plan.
+type node struct {
+	op     operation
+	inputs []*node
+	// columns are those that the step gives. Pruning narrows them.
+	columns []columnID
+}
+
+// operation is one of the types below.
+type operation interface {
+	// expressions returns the places of the expressions that it computes over its inputs.
+	expressions() []**plan.Expr
+}
+
+type (
+	scan struct {
+		object *catalog.Object
+		// fields has a column for each field of the object.
+		fields []columnID
+		// ordinal is the column that numbers the rows, or 0.
+		ordinal columnID
+		// key limits the scan to one encoded primary key.
+		key []byte
+	}
+	values struct {
+		fields []columnID
+		rows   [][]*plan.Expr
+	}
+	filter struct{ conditions []*plan.Expr }
+	// project passes on its input's columns and adds some.
+	project struct{ computed []computed }
+	// window passes on its input's columns and adds the bounds.
+	window struct {
+		time, start, end    columnID
+		size, slide, origin int64
+	}
+	aggregate struct {
+		keys  []computed
+		calls []aggregateCall
+		// repeat gives each group once for each of its rows.
+		repeat bool
+	}
+	join struct{ conditions []*plan.Expr }
+	// predict passes on its input's columns and adds result.
+	predict struct {
+		model *catalog.Object
+		// args are the keys, then the features.
+		args      []*plan.Expr
+		result    columnID
+		ordinal   columnID
+		ownStream bool
+	}
+	// union has, for each input, the column that gives each of fields.
+	union struct {
+		fields []columnID
+		from   [][]columnID
+	}
+	sorting struct {
+		keys []sortKey
+		keep int64
+	}
+	limit struct{ plan.Limit }
+)
+
+// computed is a column and the expression that gives it.
+type computed struct {
+	id   columnID
+	expr *plan.Expr
+}
+
+type aggregateCall struct {
+	id       columnID
+	function *udf.Aggregate
+	args     []*plan.Expr
+	filter   *plan.Expr
+	config   []byte
+}
+
+type sortKey struct {
+	column                 *plan.Expr
+	descending, nullsFirst bool
+}
+
+func (*scan) expressions() []**plan.Expr      { return nil }
+func (*values) expressions() []**plan.Expr    { return nil }
+func (*union) expressions() []**plan.Expr     { return nil }
+func (*limit) expressions() []**plan.Expr     { return nil }
+func (*window) expressions() []**plan.Expr    { return nil }
+func (f *filter) expressions() []**plan.Expr  { return places(f.conditions) }
+func (j *join) expressions() []**plan.Expr    { return places(j.conditions) }
+func (p *predict) expressions() []**plan.Expr { return places(p.args) }
+
+func (p *project) expressions() (all []**plan.Expr) {
+	for i := range p.computed {
+		all = append(all, &p.computed[i].expr)
+	}
+	return all
+}
+
+func (s *sorting) expressions() (all []**plan.Expr) {
+	for i := range s.keys {
+		all = append(all, &s.keys[i].column)
+	}
+	return all
+}
+
+func (a *aggregate) expressions() []**plan.Expr {
+	all := (&project{computed: a.keys}).expressions()
+	for i := range a.calls {
+		if all = append(all, places(a.calls[i].args)...); a.calls[i].filter != nil {
+			all = append(all, &a.calls[i].filter)
+		}
+	}
+	return all
+}
+
+func places(exprs []*plan.Expr) (all []**plan.Expr) {
+	for i := range exprs {
+		all = append(all, &exprs[i])
+	}
+	return all
+}
+
+// maxSteps bounds a logical plan. A CTE counts each time that it is named.
+const maxSteps = 1000
+
+// newNode makes a step that gives the columns of its inputs, and then some more.
+func (b *binder) newNode(op operation, inputs []*node, more ...columnID) *node {
+	if b.steps++; b.steps > maxSteps {
+		refusef(nowhere, sqlerr.StatementTooComplex, "the query has more than %d steps", maxSteps)
+	}
+	n := &node{op: op, inputs: inputs}
+	switch op.(type) {
+	case *aggregate, *union:
+	default:
+		for _, in := range inputs {
+			n.columns = append(n.columns, in.columns...)
+		}
+	}
+	n.columns = append(n.columns, more...)
+	return n
+}
+
+// newColumn numbers a column, from 1.
+func (b *binder) newColumn(name string, t types.Type) columnID {
+	b.fields = append(b.fields, types.Field{Name: name, Type: t})
+	return len(b.fields) - 1
+}
+
+func (b *binder) ref(id columnID) *plan.Expr { return plan.Column(id, b.fields[id].Type) }
+
+// columnsOf appends the columns that an expression reads.
+func columnsOf(ids []columnID, e *plan.Expr) []columnID {
+	if e.Op == plan.OpColumn {
+		return append(ids, e.Column)
+	}
+	for _, arg := range e.Args {
+		ids = columnsOf(ids, arg)
+	}
+	return ids
+}
+
+// readsOnly reports whether an expression reads no columns but the given ones.
+func readsOnly(e *plan.Expr, ids []columnID) bool {
+	return !e.Contains(func(e *plan.Expr) bool { return e.Op == plan.OpColumn && !slices.Contains(ids, e.Column) })
+}
+
+// size counts the parts of an expression, and stops counting at limit.
+func size(e *plan.Expr, limit int) int {
+	n := 0
+	e.Contains(func(*plan.Expr) bool {
+		n++
+		return n >= limit
+	})
+	return n
+}
+
+// relation is a bound query: a logical plan, and its result columns in order.
+type relation struct {
+	node    *node
+	outputs []output
+}
+
+type output struct {
+	name string
+	id   columnID
+}
+
+func (r relation) ids() []columnID {
+	ids := make([]columnID, len(r.outputs))
+	for i, o := range r.outputs {
+		ids[i] = o.id
+	}
+	return ids
+}

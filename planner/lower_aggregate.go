@@ -1,0 +1,176 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+func (l *lowering) aggregate(n *node, op *aggregate) stream {
+	input := n.inputs[0]
+	if w, ok := input.op.(*window); ok && sharesPanes(op, w) {
+		return l.paneAggregate(op, w, input.inputs[0])
+	}
+	return l.aggregateStream(l.step(input), op)
+}
+
+// aggregateStream aggregates in two phases where every call can be merged. The
+// first runs where the rows are, which may be an edge node.
+func (l *lowering) aggregateStream(s stream, op *aggregate) stream {
+	grouping, columns := l.grouping(op.keys, op.calls, s)
+	from := l.materialise(s, columns)
+	merge := !slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential })
+	if merge {
+		from = s.graph.partial(from, grouping)
+	}
+	from = l.ship(&s, from)
+	return l.finalAggregate(s, op, from, plan.Aggregate{Grouping: grouping, Merge: merge})
+}
+
+// grouping returns the physical form of keys and calls, and the columns that it reads.
+func (l *lowering) grouping(keys []computed, calls []aggregateCall, s stream) (plan.Grouping, []*plan.Expr) {
+	g := plan.Grouping{Keys: len(keys), Retracts: !s.appendOnly}
+	var columns []*plan.Expr
+	for _, key := range keys {
+		columns = append(columns, key.expr)
+	}
+	place := func(e *plan.Expr) int {
+		if i := slices.IndexFunc(columns, func(c *plan.Expr) bool { return c == e || c.Equal(e) && movable(e) }); i >= 0 {
+			return i
+		}
+		columns = append(columns, e)
+		return len(columns) - 1
+	}
+	for _, c := range calls {
+		call := plan.Call{Name: c.function.Name, Signature: c.function.Args, Result: l.fields[c.id].Type, Config: c.config}
+		for _, arg := range c.args {
+			if c.filter != nil && len(arg.Args) > 0 { // a row that FILTER leaves out must not fail
+				arg = &plan.Expr{Op: plan.OpCase, Type: arg.Type, Args: []*plan.Expr{c.filter, arg, plan.Null(arg.Type)}}
+			}
+			call.Args = append(call.Args, plan.Argument{Column: place(arg), Type: arg.Type})
+		}
+		if c.filter != nil {
+			call.Filter = new(place(c.filter))
+		}
+		g.Calls = append(g.Calls, call)
+	}
+	return g, columns
+}
+
+func (g *graph) partial(from int, grouping plan.Grouping) int {
+	fields := append(slices.Clone(g.Nodes[from].Fields[:grouping.Keys]), types.Field{Name: "rows", Type: types.Int8.Type()})
+	for _, call := range grouping.Calls {
+		fields = append(fields, types.Field{Name: call.Name, Type: types.Bytea.Type()})
+	}
+	return g.add(plan.Node{From: []int{from}, Fields: fields, Partial: &plan.Partial{Grouping: grouping}}, true)
+}
+
+// finalAggregate adds the operator that keeps the groups. s is the aggregate's
+// input, for what is known of it, and from is the node to read.
+func (l *lowering) finalAggregate(s stream, op *aggregate, from int, spec plan.Aggregate) stream {
+	var ids []columnID
+	times := map[columnID]plan.Time{}
+	for _, key := range op.keys {
+		ids, times[key.id] = append(ids, key.id), l.timeOf(key.expr, s)
+	}
+	if closing := closingColumn(ids, times); closing >= 0 {
+		spec.Expiry = &plan.Expiry{Time: closing, Clock: times[ids[closing]].Clock}
+	}
+	spec.Repeat, spec.Final = op.repeat, !l.continuous || l.onClose && spec.Expiry != nil
+	if spec.Final && spec.Expiry != nil {
+		times = tiedTo(times, ids[spec.Expiry.Time], spec.Expiry.Clock)
+	}
+	for _, call := range op.calls {
+		ids = append(ids, call.id)
+	}
+	s.appendOnly = spec.Final || s.appendOnly && len(op.calls) == 0
+	s.times, s.single = times, len(op.keys) == 0
+	return l.then(s, plan.Node{Aggregate: &spec}, ids, s.graph.exchange(from, span(0, spec.Keys)))
+}
+
+// sharesPanes reports whether an aggregate over overlapping windows uses their
+// bounds only as keys.
+func sharesPanes(op *aggregate, w *window) bool {
+	if w.size <= w.slide || slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential }) {
+		return false
+	}
+	isBound := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && (e.Column == w.start || e.Column == w.end) }
+	for i, e := range op.expressions() {
+		if immovable(*e) || (*e).Contains(isBound) && (i >= len(op.keys) || !isBound(*e)) {
+			return false
+		}
+	}
+	return true
+}
+
+// paneAggregate aggregates each row once, into the pane that its windows share,
+// and repeats the partial results, rather than the rows, for each window.
+func (l *lowering) paneAggregate(op *aggregate, w *window, input *node) stream {
+	timeType := l.fields[w.start].Type
+	width := gcd(w.size, w.slide)
+	pane := &window{
+		time: w.time, size: width, slide: width, origin: w.origin,
+		start: l.newColumn("pane_start", timeType), end: l.newColumn("pane_end", timeType),
+	}
+	s := l.window(l.step(input), input.columns, pane)
+	s.times[w.start], s.times[w.end] = l.windowTimes(s.times[w.time], w)
+	paneKeys := []computed{{expr: l.ref(pane.start)}}
+	for _, key := range op.keys {
+		if readsOnly(key.expr, input.columns) {
+			paneKeys = append(paneKeys, key)
+		}
+	}
+	grouping, columns := l.grouping(paneKeys, op.calls, s)
+	partial := s.graph.partial(l.materialise(s, columns), grouping)
+	partial = l.ship(&s, partial)
+
+	// Name the partial's columns, add the windows, and put the keys in their order.
+	var ids []columnID
+	for _, field := range l.server.Nodes[partial].Fields {
+		ids = append(ids, l.newColumn(field.Name, field.Type))
+	}
+	panes := *w
+	panes.time = ids[0]
+	windows := l.window(l.over(s, partial, ids), ids, &panes)
+	var merged []*plan.Expr
+	for _, key := range op.keys {
+		if i := slices.Index(paneKeys, key); i >= 0 {
+			merged = append(merged, l.ref(ids[i]))
+		} else {
+			merged = append(merged, key.expr)
+		}
+	}
+	grouping.Keys = len(op.keys)
+	from := l.materialise(windows, append(merged, l.refs(ids[len(paneKeys):])...))
+	return l.finalAggregate(s, op, from, plan.Aggregate{Grouping: grouping, Merge: true})
+}
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// holdUntilClosed makes a changing result append-only: it keeps each row until
+// the watermark passes its time, and emits it if it is still there.
+func (l *lowering) holdUntilClosed(s stream, root *node, r relation) (stream, []columnID) {
+	op, results := &aggregate{repeat: true}, l.refs(r.ids())
+	for i, e := range results {
+		l.addKey(op, r.outputs[i].name, e)
+	}
+	closing := closingColumn(root.columns, s.times)
+	if closing < 0 {
+		refuse(nowhere, sqlerr.New(sqlerr.InvalidObjectDefinition, "EMIT ON WINDOW CLOSE needs windows that a watermark closes").WithHint(
+			"Declare a WATERMARK on the time column of every stream that the query reads. Group by window_start or window_end, "+
+				"join streams on their windows or times, and keep a window bound in the result."))
+	}
+	l.group(root, op, places(results))
+	ids := make([]columnID, len(results))
+	for i, e := range results {
+		ids[i] = e.Column
+	}
+	return l.aggregateStream(s, op), ids
+}

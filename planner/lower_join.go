@@ -1,0 +1,162 @@
+package planner
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+// narrowestSlice keeps a join from making a table of state for every instant.
+const narrowestSlice = 1_000_000
+
+// joinInput is one side of a join being lowered.
+type joinInput struct {
+	stream
+	ids  []columnID
+	keys []*plan.Expr
+}
+
+func (l *lowering) join(n *node, op *join) stream {
+	var sides [2]*joinInput
+	for i, input := range n.inputs {
+		sides[i] = &joinInput{stream: l.toServer(l.step(input), input.columns), ids: input.columns}
+	}
+	var residual []*plan.Expr
+	for _, c := range op.conditions {
+		if left, right, ok := operands(c, "=", sides); ok {
+			sides[0].keys, sides[1].keys = append(sides[0].keys, left), append(sides[1].keys, right)
+		} else {
+			residual = append(residual, c)
+		}
+	}
+	spec := new(plan.Join)
+	joined := stream{
+		graph: l.server, join: &plan.Node{Join: spec}, columns: map[columnID]*plan.Expr{},
+		appendOnly: sides[0].appendOnly && sides[1].appendOnly, stored: sides[0].stored && sides[1].stored,
+		times: l.boundJoin(spec, sides, op.conditions),
+	}
+	offset := 0
+	for i, side := range sides {
+		columns := l.refs(side.ids)
+		for _, key := range side.keys {
+			at := slices.IndexFunc(columns, withoutWidening(key).Equal)
+			if at < 0 {
+				at, columns = len(columns), append(columns, key)
+			}
+			spec.Sides[i].Keys = append(spec.Sides[i].Keys, at)
+		}
+		spec.Sides[i].Retracts = !side.appendOnly
+		joined.join.From = append(joined.join.From, l.server.exchange(l.materialise(side.stream, columns), spec.Sides[i].Keys))
+		for at, id := range side.ids {
+			joined.columns[id] = plan.Column(offset+at, l.fields[id].Type)
+		}
+		offset += len(columns)
+	}
+	for _, c := range residual {
+		joined.filters = append(joined.filters, joined.restate(c))
+	}
+	return joined
+}
+
+// mirrored has the comparison that holds when the operands change places.
+var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+// operands reports whether a condition says `left symbol right` of an expression
+// over each side.
+func operands(c *plan.Expr, symbol string, sides [2]*joinInput) (left, right *plan.Expr, ok bool) {
+	for i, name := range []string{symbol, mirrored[symbol]} {
+		if isCall(c, name) && readsOnly(c.Args[i], sides[0].ids) && readsOnly(c.Args[1-i], sides[1].ids) {
+			return c.Args[i], c.Args[1-i], true
+		}
+	}
+	return nil, nil, false
+}
+
+// timeBound says that a right column minus a left one lies within Reach.
+type timeBound struct {
+	columns [2]columnID
+	plan.Reach
+}
+
+// timeBounds finds the pairs of columns with watermarks that the conditions keep close.
+func (l *lowering) timeBounds(sides [2]*joinInput, conditions []*plan.Expr) []timeBound {
+	var bounds []timeBound
+	for _, c := range conditions {
+		for _, symbol := range []string{"=", "<", "<=", ">", ">="} {
+			left, right, ok := operands(c, symbol, sides)
+			if !ok {
+				continue
+			}
+			var columns [2]columnID
+			var shifts [2]int64
+			for i, e := range []*plan.Expr{left, right} {
+				columns[i], shifts[i] = l.shiftedColumn(e)
+				ok = ok && len(sides[i].times[columns[i]].Clock) > 0
+			}
+			if ok {
+				bounds = tighten(bounds, sides, columns, symbol, shifts[0]-shifts[1])
+			}
+		}
+	}
+	return slices.DeleteFunc(bounds, func(b timeBound) bool { return b.Lo == math.MinInt64 || b.Hi == math.MaxInt64 })
+}
+
+// tighten adds the fact `left + shift symbol right`. Columns that differ by a
+// constant, as a window's start and end do, tighten the same bound.
+func tighten(bounds []timeBound, sides [2]*joinInput, columns [2]columnID, symbol string, shift int64) []timeBound {
+	at := slices.IndexFunc(bounds, func(b timeBound) bool {
+		return sides[0].times[b.columns[0]].Base == sides[0].times[columns[0]].Base &&
+			sides[1].times[b.columns[1]].Base == sides[1].times[columns[1]].Base
+	})
+	if at < 0 {
+		at, bounds = len(bounds), append(bounds, timeBound{columns: columns, Reach: plan.Reach{Lo: math.MinInt64, Hi: math.MaxInt64}})
+	}
+	b := &bounds[at]
+	shift += sides[0].times[columns[0]].Offset - sides[0].times[b.columns[0]].Offset
+	shift -= sides[1].times[columns[1]].Offset - sides[1].times[b.columns[1]].Offset
+	if symbol[0] != '>' {
+		b.Lo = max(b.Lo, shift)
+	}
+	if symbol[0] != '<' {
+		b.Hi = min(b.Hi, shift)
+	}
+	return bounds
+}
+
+// boundJoin lets a join free its rows where that is possible, and returns the
+// watermarks of its result.
+func (l *lowering) boundJoin(spec *plan.Join, sides [2]*joinInput, conditions []*plan.Expr) map[columnID]plan.Time {
+	times := map[columnID]plan.Time{}
+	for _, b := range l.timeBounds(sides, conditions) {
+		// A later row of one side is at or above its clock, so a row of the other
+		// side can meet it only from here on.
+		own := [2]plan.Clock{sides[0].times[b.columns[0]].Clock, sides[1].times[b.columns[1]].Clock}
+		horizons := [2]plan.Clock{own[1].Then(plan.Step{Shift: -b.Hi}), own[0].Then(plan.Step{Shift: b.Lo})}
+		for i, side := range sides {
+			// Every later pair has a later row on one side or the other.
+			maps.Copy(times, tiedTo(side.times, b.columns[i], own[i].Least(horizons[i])))
+			if spec.Reach == nil {
+				spec.Sides[i].Expiry = &plan.Expiry{Time: slices.Index(side.ids, b.columns[i]), Clock: horizons[i]}
+				spec.Sides[i].SliceWidth = max(b.Hi-b.Lo, narrowestSlice)
+			}
+		}
+		if spec.Reach == nil {
+			spec.Reach = &b.Reach
+		}
+	}
+	if spec.Reach != nil || !l.onClose {
+		return times
+	}
+	// A closed window cannot change. So where a stream meets stored rows, a change
+	// to those reaches only the stream's rows that the watermark has not passed.
+	for i, side := range sides {
+		if at := closingColumn(side.ids, side.times); at >= 0 && sides[1-i].stored && closingColumn(sides[1-i].ids, sides[1-i].times) < 0 {
+			clock := side.times[side.ids[at]].Clock
+			spec.Sides[i].Expiry, spec.Sides[i].SliceWidth = &plan.Expiry{Time: at, Clock: clock}, narrowestSlice
+			return tiedTo(side.times, side.ids[at], clock)
+		}
+	}
+	return times
+}

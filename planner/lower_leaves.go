@@ -1,0 +1,69 @@
+package planner
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+)
+
+func (l *lowering) scan(n *node, op *scan) stream {
+	o := op.object
+	s := stream{graph: l.server, appendOnly: o.AppendOnly() || !l.continuous, stored: o.Kind != catalog.Source}
+	input, read := plan.Input{Relation: o.ID, Name: o.Name}, &plan.Read{}
+	if o.Kind == catalog.System {
+		input.Name = catalog.SystemSchema + "." + o.Name
+	}
+	if !l.continuous {
+		input.Key = op.key
+	}
+	s.input = slices.IndexFunc(l.server.Inputs, func(in plan.Input) bool { return in.Relation == o.ID && bytes.Equal(in.Key, input.Key) })
+	if s.input < 0 || o.Nodes != nil {
+		s.input, l.server.Inputs = len(l.server.Inputs), append(l.server.Inputs, input)
+	}
+	if read.Input = s.input; o.Nodes != nil {
+		s.graph, read.Input = l.newGraph(), 0
+		s.graph.Inputs = []plan.Input{input}
+	}
+	var ids []columnID
+	for i, id := range op.fields {
+		if slices.Contains(n.columns, id) {
+			ids, read.Columns = append(ids, id), append(read.Columns, i)
+		}
+	}
+	if read.Ordinal = op.ordinal != 0; read.Ordinal {
+		ids = append(ids, op.ordinal)
+	}
+	s.times = l.scanTimes(op, s.input)
+	if s = l.then(s, plan.Node{Read: read}, ids); l.inCloud {
+		return l.toServer(s, ids)
+	}
+	return s
+}
+
+// toServer ends a fragment with the given columns, and goes on in the server.
+// Operators that keep no state run in a fragment for as long as nothing calls this.
+func (l *lowering) toServer(s stream, ids []columnID) stream {
+	if s.graph == l.server {
+		return s
+	}
+	return l.over(s, l.ship(&s, l.materialise(s, l.refs(ids))), ids)
+}
+
+// ship ends a fragment at one of its nodes, moves the stream to the server, and
+// returns the node that receives the rows.
+func (l *lowering) ship(s *stream, last int) int {
+	if s.graph == l.server {
+		return last
+	}
+	fragment, fields := &s.graph.Plan, s.graph.Nodes[last].Fields
+	fragment.AppendOnly, fragment.Times = true, make([]plan.Time, len(fields))
+	l.server.Inputs[s.input].Fragment, s.graph = fragment, l.server
+	return l.server.add(plan.Node{Fields: slices.Clone(fields), Read: &plan.Read{Input: s.input, Columns: span(0, len(fields))}}, true)
+}
+
+func (l *lowering) values(op *values) stream {
+	s := stream{graph: l.server, appendOnly: true, single: true, stored: true, times: map[columnID]plan.Time{}}
+	return l.then(s, plan.Node{Values: &plan.Values{Rows: op.rows}}, op.fields)
+}

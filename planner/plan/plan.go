@@ -1,0 +1,252 @@
+// Package plan is the physical plan: plain data that the planner writes, the
+// catalog stores, links carry and the executor runs. Its JSON form is part of
+// the data directory and of the link protocol.
+//
+// The package is not offered as a Go API.
+package plan
+
+import (
+	"encoding/json"
+
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Version is the format of plans. An executor refuses a newer one.
+const Version = 1
+
+// MaxNodes bounds the operators of one plan.
+const MaxNodes = 4095
+
+// ID names a catalog object for good: no two ever share one.
+type ID uint32
+
+// Plan is a dataflow from some relations to one result.
+type Plan struct {
+	Version int
+	// Zone is the time zone in which expressions are evaluated.
+	Zone   string
+	Inputs []Input
+	// Nodes come after the nodes that they read. The last gives the result.
+	Nodes []Node
+	// AppendOnly promises that the result is never retracted.
+	AppendOnly bool
+	// Times has an entry for each column of the result.
+	Times []Time `json:",omitempty"`
+}
+
+// Fields returns the columns of the result.
+func (p *Plan) Fields() []types.Field { return p.Nodes[len(p.Nodes)-1].Fields }
+
+// Reads lists the columns of an input that the plan uses, possibly repeated.
+func (p *Plan) Reads(input int) []int {
+	var columns []int
+	for _, n := range p.Nodes {
+		if n.Read != nil && n.Read.Input == input {
+			columns = append(columns, n.Read.Columns...)
+		}
+	}
+	return columns
+}
+
+// Dependencies lists the relations and models that the plan uses, possibly repeated.
+func (p *Plan) Dependencies() []ID {
+	var ids []ID
+	for _, in := range p.Inputs {
+		ids = append(ids, in.Relation)
+	}
+	for _, n := range p.Nodes {
+		if n.Predict != nil {
+			ids = append(ids, n.Predict.Model)
+		}
+	}
+	return ids
+}
+
+// Input is a relation whose changes enter the plan.
+type Input struct {
+	Relation ID
+	Name     string
+	// Key, in a one-shot query, limits the input to the rows with this encoded key.
+	Key []byte `json:",omitempty"`
+	// Fragment is set for a source that edge nodes read. Each node runs the
+	// fragment over its share, and the input's rows are the fragments' results.
+	Fragment *Plan `json:",omitempty"`
+}
+
+// Node is an operator. Exactly one of its pointers is set.
+type Node struct {
+	// From are the positions in Plan.Nodes of the nodes that this one reads.
+	From   []int `json:",omitempty"`
+	Fields []types.Field
+
+	Read      *Read      `json:",omitempty"`
+	Values    *Values    `json:",omitempty"`
+	Map       *Map       `json:",omitempty"`
+	Window    *Window    `json:",omitempty"`
+	Exchange  *Exchange  `json:",omitempty"`
+	Partial   *Partial   `json:",omitempty"`
+	Aggregate *Aggregate `json:",omitempty"`
+	Join      *Join      `json:",omitempty"`
+	Predict   *Predict   `json:",omitempty"`
+	Union     *Union     `json:",omitempty"`
+	Sort      *Sort      `json:",omitempty"`
+	Limit     *Limit     `json:",omitempty"`
+}
+
+// Read takes some columns of an input.
+type Read struct {
+	Input   int
+	Columns []int
+	// Ordinal adds a last column that numbers the input's rows in each epoch.
+	Ordinal bool `json:",omitempty"`
+}
+
+// Values gives its rows once, in the first epoch.
+type Values struct{ Rows [][]*Expr }
+
+// Map keeps the rows that pass every filter, and computes columns from them.
+type Map struct {
+	Filters []*Expr `json:",omitempty"`
+	Columns []*Expr
+}
+
+// Window repeats each row for every window that holds its time, and adds the
+// window's start and end. Windows start at Origin plus a multiple of Slide.
+// All durations are in microseconds.
+type Window struct {
+	Time                int
+	Size, Slide, Origin int64
+}
+
+// Exchange brings rows with equal keys to one worker.
+type Exchange struct{ Keys []int }
+
+// Call is one aggregate function over columns.
+type Call struct {
+	Name      string
+	Signature []types.Kind `json:",omitempty"`
+	Args      []Argument   `json:",omitempty"`
+	// Filter is a boolean column that admits rows, or nil to admit all.
+	Filter *int `json:",omitempty"`
+	Result types.Type
+	Config json.RawMessage `json:",omitempty"`
+}
+
+// Argument is a column that an aggregate function reads.
+type Argument struct {
+	Column int
+	Type   types.Type
+}
+
+// Grouping is a GROUP BY. The first Keys columns of the input are its keys.
+type Grouping struct {
+	Keys  int
+	Calls []Call `json:",omitempty"`
+	// Retracts is set if the rows being aggregated may be retracted.
+	Retracts bool `json:",omitempty"`
+}
+
+// Partial aggregates the rows at hand and keeps nothing. It gives the keys, the
+// net count of rows, and the exported state of each call.
+type Partial struct{ Grouping }
+
+// Aggregate maintains groups, and gives the keys and the result of each call.
+type Aggregate struct {
+	Grouping
+	// Merge is set if the input comes from a Partial.
+	Merge bool `json:",omitempty"`
+	// Expiry names a key whose watermark finishes groups and frees them.
+	Expiry *Expiry `json:",omitempty"`
+	// Final emits a group once, when it is finished or the input ends, instead
+	// of whenever it changes.
+	Final bool `json:",omitempty"`
+	// Repeat emits a finished group as often as it has rows.
+	Repeat bool `json:",omitempty"`
+}
+
+// Expiry says that state whose time lies below a clock is needed no more.
+type Expiry struct {
+	Time  int
+	Clock Clock
+}
+
+// Join is an inner join on equal keys. A NULL key matches nothing.
+type Join struct {
+	Sides [2]JoinSide
+	// Reach is set if rows can only match when their times are close.
+	Reach *Reach `json:",omitempty"`
+	// Then is applied to each pair: the left columns, then the right.
+	Then Map
+}
+
+// JoinSide describes the rows that a join keeps of one input.
+type JoinSide struct {
+	Keys     []int
+	Retracts bool `json:",omitempty"`
+	// Expiry ends a row's part in the join. The rows are kept in slices of
+	// SliceWidth microseconds, which are freed whole.
+	Expiry     *Expiry `json:",omitempty"`
+	SliceWidth int64   `json:",omitempty"`
+}
+
+// Reach bounds the right row's time minus the left row's, both ends included.
+type Reach struct{ Lo, Hi int64 }
+
+// Predict adds a column with a named model's prediction.
+type Predict struct {
+	Model          ID
+	Name           string
+	Keys, Features []int
+	// Ordinal is the column in which Read numbered the rows, if there is one.
+	Ordinal *int `json:",omitempty"`
+	// OwnStream is set if the rows come from the model's training stream.
+	OwnStream bool `json:",omitempty"`
+	// Remember keeps each prediction, so that a retraction can withdraw it.
+	Remember bool `json:",omitempty"`
+}
+
+// Training says how a model learns from its plan's result, which holds the
+// keys, the arguments of the call and, if Stream is set, the row's ordinal.
+type Training struct {
+	Grouping
+	// Stream is the relation that the examples come from row by row, if any.
+	Stream ID `json:",omitempty"`
+}
+
+// Union gives the rows of all its inputs.
+type Union struct{}
+
+// Sort orders all rows when the input ends.
+type Sort struct {
+	Keys []SortKey
+	// Keep, if positive, is how many of the first rows are wanted.
+	Keep int64 `json:",omitempty"`
+}
+
+// SortKey is one column of an ordering.
+type SortKey struct {
+	Column                 int
+	Descending, NullsFirst bool
+}
+
+// Limit skips Offset rows and passes Count, or all the rest if Count is negative.
+type Limit struct{ Offset, Count int64 }
+
+// Clock returns the clock by which the operator frees state, if it has one.
+func (n *Node) Clock() Clock {
+	if n.Aggregate != nil && n.Aggregate.Expiry != nil {
+		return n.Aggregate.Expiry.Clock
+	}
+	if n.Join == nil {
+		return nil
+	}
+	switch left, right := n.Join.Sides[0].Expiry, n.Join.Sides[1].Expiry; {
+	case left != nil && right != nil:
+		return left.Clock.Least(right.Clock)
+	case left != nil:
+		return left.Clock
+	case right != nil:
+		return right.Clock
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+// Package planner turns statements into plans. It is not offered as a Go API.
+//
+// It works in three steps. The binder resolves names and types, and builds a
+// logical plan in which every column has a number of its own. Rewrites improve
+// that plan and keep its meaning. Lowering then chooses operators, works out
+// watermarks, and cuts off the fragments that edge nodes run.
+package planner
+
+import (
+	"time"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/options"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Planner plans one statement.
+type Planner struct {
+	Catalog *catalog.Catalog
+	Zone    *time.Location
+	// Parameters has the type of $1, $2 and so on.
+	Parameters []types.Type
+	// Arguments has their values. Without them the statement is only being
+	// described, and planning fills in the Parameters that are missing or Unknown.
+	Arguments []*column.Vector
+	// Describing is set when there are no Arguments yet.
+	Describing bool
+}
+
+// mode is the way a plan will run.
+type mode struct {
+	// continuous is set for a view, sink, model or subscription.
+	continuous bool
+	// onClose is EMIT ON WINDOW CLOSE.
+	onClose bool
+	// inCloud keeps edge nodes from doing more than read.
+	inCloud bool
+}
+
+// Query plans a one-shot query.
+func (p *Planner) Query(q *ast.Query) (_ *plan.Plan, err error) {
+	defer catch(&err)
+	b := p.newBinder(mode{})
+	return b.finish(b.typedQuery(q)), nil
+}
+
+// Subscribe returns the table or view that a subscription follows. For a query or
+// a source, that is a transient view which the caller is to create.
+func (p *Planner) Subscribe(s *ast.Subscribe) (o *catalog.Object, err error) {
+	defer catch(&err)
+	d := definition{binder: p.newBinder(mode{continuous: true, onClose: s.EmitOnClose}), given: s.Options}
+	d.refuseOptions("durable", "after")
+	check(nowhere, options.NewReader(s.Options).Err())
+	var r relation
+	if s.Query != nil {
+		r = d.typedQuery(s.Query)
+	} else if o = p.object(s.Relation); o.Kind == catalog.Table || o.Kind == catalog.View || o == catalog.DeadLetters {
+		return o, nil
+	} else {
+		r = d.relation(s.Relation)
+	}
+	physical := d.finish(r)
+	return &catalog.Object{Kind: catalog.View, Name: "subscription", Transient: true, Fields: physical.Fields(), Plan: physical}, nil
+}
+
+// finish rewrites and lowers a bound query.
+func (b *binder) finish(r relation) *plan.Plan {
+	if b.Describing {
+		for i, t := range b.Parameters {
+			if t.Kind == types.Unknown {
+				b.Parameters[i] = types.Text.Type()
+			}
+		}
+	}
+	root := pushDownFilters(r.node, nil)
+	root = b.hoistPredictions(root)
+	pruneColumns(root, r.ids())
+	return b.lower(root, r)
+}

@@ -1,0 +1,141 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/column"
+)
+
+// maxMoved bounds a condition that grows as it moves below the steps that compute
+// its columns.
+const maxMoved = 256
+
+// pushDownFilters returns n filtered by some conditions, with each of them and of
+// n's own as close to the scans as keeps the meaning.
+func pushDownFilters(n *node, conditions []*plan.Expr) *node {
+	below := make([][]*plan.Expr, len(n.inputs))
+	var above []*plan.Expr
+	switch op := n.op.(type) {
+	case *filter:
+		own := conjuncts(nil, op.conditions)
+		pinned := slices.DeleteFunc(slices.Clone(own), movable)
+		return filtered(pushDownFilters(n.inputs[0], append(slices.DeleteFunc(own, immovable), conditions...)), pinned)
+	case *project:
+		below[0], above = through(conditions, op.computed, n.inputs[0].columns)
+	case *window:
+		below[0], above = through(conditions, nil, n.inputs[0].columns)
+	case *aggregate:
+		// Without keys there is a result even if no row passes.
+		if above = conditions; len(op.keys) > 0 {
+			exact := slices.DeleteFunc(slices.Clone(op.keys), func(key computed) bool { return key.expr.Type.Kind.HasVariants() })
+			below[0], above = through(conditions, exact, nil)
+		}
+	case *join:
+		below[0], op.conditions = through(conditions, nil, n.inputs[0].columns)
+		below[1], op.conditions = through(op.conditions, nil, n.inputs[1].columns)
+	case *scan:
+		op.key, above = wantedKey(op, conditions), conditions
+	default:
+		above = conditions
+	}
+	for i, input := range n.inputs {
+		n.inputs[i] = pushDownFilters(input, below[i])
+	}
+	return filtered(n, above)
+}
+
+func filtered(n *node, conditions []*plan.Expr) *node {
+	if len(conditions) == 0 {
+		return n
+	}
+	return &node{op: &filter{conditions: conditions}, inputs: []*node{n}, columns: n.columns}
+}
+
+func conjuncts(dst, conditions []*plan.Expr) []*plan.Expr {
+	for _, c := range conditions {
+		if c.Op == plan.OpAnd {
+			dst = conjuncts(dst, c.Args)
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+// immovable reports whether it matters where, and how often, an expression is computed.
+func immovable(e *plan.Expr) bool {
+	return e.Contains(func(e *plan.Expr) bool { return isPrediction(e) || isPerCall(e) })
+}
+
+func movable(e *plan.Expr) bool { return !immovable(e) }
+
+// through restates the conditions that can go below a step, which computes some
+// columns and passes others on, and returns the rest as they are.
+func through(conditions []*plan.Expr, computes []computed, passes []columnID) (moved, left []*plan.Expr) {
+	for _, c := range conditions {
+		ok, grown := true, 0
+		restated := c.Replace(func(e *plan.Expr) *plan.Expr {
+			if e.Op != plan.OpColumn || slices.Contains(passes, e.Column) {
+				return nil
+			}
+			i := slices.IndexFunc(computes, func(c computed) bool { return c.id == e.Column })
+			if ok = ok && i >= 0 && movable(computes[i].expr); !ok {
+				return nil
+			}
+			grown += size(computes[i].expr, maxMoved) - 1
+			return computes[i].expr
+		})
+		if ok && (grown == 0 || size(restated, maxMoved) < maxMoved) {
+			moved = append(moved, restated)
+		} else {
+			left = append(left, c)
+		}
+	}
+	return moved, left
+}
+
+// wantedKey returns the one primary key that the conditions allow, or nil.
+func wantedKey(s *scan, conditions []*plan.Expr) []byte {
+	if s.object.Kind != catalog.Table {
+		return nil
+	}
+	var key []byte
+	for _, k := range s.object.Key {
+		i := slices.IndexFunc(conditions, func(c *plan.Expr) bool { return fixedValue(c, s.fields[k]) != nil })
+		if i < 0 {
+			return nil
+		}
+		key = column.EncodeKey(key, []*column.Vector{fixedValue(conditions[i], s.fields[k]).Vector()}, 0)
+	}
+	return key
+}
+
+// fixedValue returns the constant that a condition equates a column with, or nil.
+func fixedValue(c *plan.Expr, id columnID) *plan.Expr {
+	if !isCall(c, "=") {
+		return nil
+	}
+	for i, arg := range c.Args {
+		if arg = withoutWidening(arg); arg.Op == plan.OpColumn && arg.Column == id && c.Args[1-i].Op == plan.OpConstant {
+			return c.Args[1-i]
+		}
+	}
+	return nil
+}
+
+// withoutWidening strips a cast that leaves a value's encoding as it is.
+func withoutWidening(e *plan.Expr) *plan.Expr {
+	if e.Op != plan.OpAssign || e.Type.Limited {
+		return e
+	}
+	if from, to := e.Args[0].Type.Kind, e.Type.Kind; from.IsInteger() && to.IsInteger() && castsImplicitly(from, to) || from.IsString() && to.IsString() {
+		return e.Args[0]
+	}
+	return e
+}
+
+func isCall(e *plan.Expr, name string) bool {
+	return e.Op == plan.OpCall && e.Name == name && len(e.Args) == 2
+}

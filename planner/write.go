@@ -1,0 +1,148 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// Write is an INSERT, UPDATE or DELETE as a query. For each row that the
+// statement touches, the query gives the old row if Deletes is set, and then the
+// new one if Inserts is. Only a row that replaces another has a row number.
+type Write struct {
+	Table            *catalog.Object
+	Plan             *plan.Plan
+	Deletes, Inserts bool
+}
+
+// Write plans an *ast.Insert, *ast.Update or *ast.Delete.
+func (p *Planner) Write(stmt ast.Statement) (w *Write, err error) {
+	defer catch(&err)
+	b := p.newBinder(mode{})
+	var s selection
+	switch stmt := stmt.(type) {
+	case *ast.Insert:
+		w = &Write{Table: b.table(stmt.Table), Inserts: true}
+		s = b.insert(w.Table, stmt)
+	case *ast.Update:
+		w = &Write{Table: b.table(stmt.Table.Name), Deletes: true, Inserts: true}
+		s = b.update(w.Table, stmt)
+	case *ast.Delete:
+		w = &Write{Table: b.table(stmt.Table.Name), Deletes: true}
+		s, _ = b.matchingRows(w.Table, stmt.Table, stmt.Where)
+	}
+	s.names = make([]string, len(s.exprs))
+	w.Plan = b.finish(b.compute(s))
+	return w, nil
+}
+
+func (b *binder) table(name ast.Name) *catalog.Object {
+	o := b.object(name)
+	if o.Kind != catalog.Table {
+		refuse(name, sqlerr.New(sqlerr.WrongObjectType, "cannot change %s %q", o.Kind, name.String()).WithHint("Only tables take INSERT, UPDATE and DELETE."))
+	}
+	return o
+}
+
+// targetColumns returns the places in a table of some named columns.
+func targetColumns(table *catalog.Object, names []ast.Name) []int {
+	var targets []int
+	for _, name := range names {
+		at := slices.IndexFunc(table.Visible(), func(f types.Field) bool { return f.Name == name.Name })
+		if at < 0 {
+			refusef(name, sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, table.Name)
+		}
+		if slices.Contains(targets, at) {
+			refusef(name, sqlerr.DuplicateColumn, "column %q specified more than once", name.Name)
+		}
+		targets = append(targets, at)
+	}
+	return targets
+}
+
+func defaultValue(table *catalog.Object, column int) *plan.Expr {
+	if e := table.Rules[column].Default; e != nil {
+		return e
+	}
+	return plan.Null(table.Fields[column].Type)
+}
+
+// newValue binds what is to be stored in a column.
+func (b *binder) newValue(table *catalog.Object, column int, e ast.Expr, c exprContext) *plan.Expr {
+	if _, ok := e.(*ast.Default); ok {
+		return defaultValue(table, column)
+	}
+	return b.assign(e, b.expr(e, c), table.Fields[column])
+}
+
+func (b *binder) insert(table *catalog.Object, stmt *ast.Insert) selection {
+	targets := span(0, len(table.Visible()))
+	if len(stmt.Columns) > 0 {
+		targets = targetColumns(table, stmt.Columns)
+	}
+	checkWidth := func(n int) {
+		if n > len(targets) {
+			refusef(stmt.Table, sqlerr.SyntaxError, "INSERT has more expressions than target columns")
+		}
+		if n < len(stmt.Columns) {
+			refusef(stmt.Columns[n], sqlerr.SyntaxError, "INSERT has more target columns than expressions")
+		}
+	}
+	var source selection
+	if q := stmt.Source; q == nil {
+		source.node = b.from(nil).node
+	} else if v, ok := q.Body.(*ast.Values); ok && q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Offset == nil {
+		// Each value takes the type of its column, not that of the other rows.
+		checkWidth(len(v.Rows[0]))
+		var fields []types.Field
+		for _, column := range targets[:len(v.Rows[0])] {
+			fields = append(fields, table.Fields[column])
+		}
+		source = b.selectAll(b.valuesOf(fields, b.valueRows(v, func(e ast.Expr, i int) *plan.Expr {
+			return b.newValue(table, targets[i], e, exprContext{clause: "VALUES"})
+		})))
+	} else {
+		source = b.query(q)
+		checkWidth(len(source.exprs))
+	}
+	s := selection{node: source.node}
+	for column, field := range table.Visible() {
+		value := defaultValue(table, column)
+		if i := slices.Index(targets, column); i >= 0 && i < len(source.exprs) {
+			value = b.assign(stmt.Table, source.exprs[i], field)
+		}
+		s.exprs = append(s.exprs, value)
+	}
+	return s
+}
+
+// matchingRows selects whole rows of a table, with their row numbers.
+func (b *binder) matchingRows(table *catalog.Object, ref ast.TableRef, where ast.Expr) (selection, scope) {
+	from := aliased(ref.Name, b.scan(table), catalog.PublicSchema, table.Name, ref.Alias)
+	s := selection{node: from.node}
+	for _, id := range from.node.columns {
+		s.exprs = append(s.exprs, b.ref(id))
+	}
+	if where != nil {
+		s.node = b.filter(s.node, b.condition(where, exprContext{scope: from.scope, clause: "WHERE"}))
+	}
+	return s, from.scope
+}
+
+func (b *binder) update(table *catalog.Object, stmt *ast.Update) selection {
+	s, names := b.matchingRows(table, stmt.Table, stmt.Where)
+	var columns []ast.Name
+	for _, set := range stmt.Set {
+		columns = append(columns, set.Column)
+	}
+	updated := slices.Clone(s.exprs)
+	for i, column := range targetColumns(table, columns) {
+		updated[column] = b.newValue(table, column, stmt.Set[i].Value, exprContext{scope: names, clause: "UPDATE"})
+	}
+	s.exprs = append(s.exprs, updated...)
+	return s
+}
