@@ -1,0 +1,120 @@
+// Command bench times Nexmark queries through the real server, each right after
+// Flink has run it on the same files. It needs Linux, and the peer scripts that
+// are kept beside the repository. It is not offered as a Go API.
+//
+//	go run ./tests/bench [flags] [q0 q2 q5 q7 q8]
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+//go:embed nexmark.sql
+var script string
+
+type settings struct {
+	server, peers, cache string
+	events, runs         int
+	flink                bool
+}
+
+// measurement is the best of one engine's runs of one query.
+type measurement struct {
+	rowsIn, rowsOut int64
+	// wall and cpu are in seconds.
+	wall, cpu float64
+	peakMiB   int64
+}
+
+func (m measurement) rate() float64 { return float64(m.rowsIn) / m.cpu }
+
+func main() {
+	var s settings
+	flag.StringVar(&s.server, "server", "bin/headwater", "the server program")
+	flag.StringVar(&s.peers, "peers", "../shared/peers", "folder with flink_nexmark.sh and nexmark_gen.go")
+	flag.StringVar(&s.cache, "cache", ".cache/peers", "folder for Flink, DuckDB and the data; PEERS_DIR overrides it")
+	flag.IntVar(&s.events, "events", 5_000_000, "Nexmark events")
+	flag.IntVar(&s.runs, "runs", 3, "timed runs of each query, of which the best counts")
+	flag.BoolVar(&s.flink, "flink", true, "run Flink too, which needs a JDK 17 and micromamba")
+	flag.Parse()
+	if dir := os.Getenv("PEERS_DIR"); dir != "" {
+		s.cache = dir
+	}
+	if err := run(context.Background(), s, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings, wanted []string) error {
+	sections := parseSections(script)
+	setup, queries := sections[0], sections[1:]
+	if len(wanted) > 0 {
+		queries = slices.DeleteFunc(queries, func(q section) bool { return !slices.Contains(wanted, q.name) })
+	}
+	if len(queries) < len(wanted) || s.runs < 1 {
+		return errors.New("name only queries from nexmark.sql, and ask for at least one run")
+	}
+	data, err := generate(ctx, s)
+	if err != nil {
+		return err
+	}
+	const layout = "%-5s %9s %9s %7s %7s %6s %8s %12s %12s %6s\n"
+	fmt.Printf(layout, "query", "rows_in", "rows_out", "wall_s", "cpu_s", "cores", "peak_mib", "rows/cpu_s", "flink", "ratio")
+	for _, q := range queries {
+		var flink measurement
+		if s.flink {
+			if flink, err = runFlink(ctx, s, q.name); err != nil {
+				return err
+			}
+		}
+		ours, err := bestOf(s.runs, func() (measurement, error) { return runHeadwater(ctx, s, data, setup.sql, q.sql) })
+		if err != nil {
+			return fmt.Errorf("%s: %w", q.name, err)
+		}
+		flinkRate, ratio := "-", "-"
+		if s.flink {
+			if ours.rowsIn != flink.rowsIn || ours.rowsOut != flink.rowsOut {
+				return fmt.Errorf("%s: Headwater read %d rows and gave %d; Flink read %d and gave %d", q.name, ours.rowsIn, ours.rowsOut, flink.rowsIn, flink.rowsOut)
+			}
+			flinkRate, ratio = fmt.Sprintf("%.0f", flink.rate()), fmt.Sprintf("%.1f", ours.rate()/flink.rate())
+		}
+		fmt.Printf(layout, q.name, fmt.Sprint(ours.rowsIn), fmt.Sprint(ours.rowsOut), fmt.Sprintf("%.2f", ours.wall), fmt.Sprintf("%.2f", ours.cpu),
+			fmt.Sprintf("%.2f", ours.cpu/ours.wall), fmt.Sprint(ours.peakMiB), fmt.Sprintf("%.0f", ours.rate()), flinkRate, ratio)
+	}
+	return nil
+}
+
+func bestOf(runs int, run func() (measurement, error)) (best measurement, err error) {
+	for i := range runs {
+		m, err := run()
+		if err != nil {
+			return best, err
+		}
+		if i > 0 && m.rowsOut != best.rowsOut {
+			return best, fmt.Errorf("one run gave %d rows and another %d", best.rowsOut, m.rowsOut)
+		}
+		if i == 0 || m.cpu < best.cpu {
+			best = m
+		}
+	}
+	return best, nil
+}
+
+type section struct{ name, sql string }
+
+func parseSections(text string) []section {
+	var sections []section
+	for _, part := range strings.Split(text, "\n-- name: ")[1:] {
+		heading, sql, _ := strings.Cut(part, "\n")
+		sections = append(sections, section{name: heading, sql: sql})
+	}
+	return sections
+}
