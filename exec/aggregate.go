@@ -22,7 +22,6 @@ type aggregate struct {
 	changed []changedGroup
 	befores state.Arena
 	slicer  slicer
-	key     []byte
 	slots   []int32
 	result  *column.Batch
 	encoded []byte
@@ -60,12 +59,12 @@ func (a *aggregate) push(_ int, b *column.Batch) error {
 
 func (a *aggregate) fold(slice int64, b *column.Batch) error {
 	table := a.state.At(slice)
-	keys := b.Columns[:a.spec.Keys]
+	keys := table.Contents.keysOf(b)
+	table.Warm(keys.hashes)
 	a.slots = resized(a.slots, b.Rows)
-	for i := range a.slots {
-		a.key = column.EncodeKey(a.key[:0], keys, i)
+	for i, hash := range keys.hashes {
 		var err error
-		if a.slots[i], err = a.touch(table, a.key); err != nil {
+		if a.slots[i], err = a.touch(table, keys.key(i), hash); err != nil {
 			return err
 		}
 	}
@@ -77,8 +76,8 @@ func (a *aggregate) fold(slice int64, b *column.Batch) error {
 }
 
 // touch returns the slot of a group that is about to change.
-func (a *aggregate) touch(table *groupTable, key []byte) (int32, error) {
-	slot, err := table.Modify(key, state.Hash(key))
+func (a *aggregate) touch(table *groupTable, key []byte, hash uint64) (int32, error) {
+	slot, err := table.Modify(key, hash)
 	g := table.Contents
 	if err != nil || g.touched[slot] {
 		return slot, err
@@ -111,7 +110,7 @@ func (a *aggregate) encodeResult(g *groups, slot int32) error {
 
 func (a *aggregate) finish() error {
 	if a.flow.epoch.First && a.spec.Keys == 0 && a.share.Owns(state.Hash(nil)) {
-		if _, err := a.touch(a.state.At(0), nil); err != nil {
+		if _, err := a.touch(a.state.At(0), nil, state.Hash(nil)); err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,7 @@ type exchange struct {
 	*site
 	outgoing []buffer // by receiver
 	rows     [][]int32
-	keys     []*column.Vector
-	key      []byte
+	keys     keyList
 }
 
 func newExchange(s *site) *exchange {
@@ -23,10 +22,9 @@ func (x *exchange) push(_ int, b *column.Batch) error {
 	if x.share.Workers == 1 {
 		return x.emit(b)
 	}
-	x.keys = b.Pick(x.keys[:0], x.node.Exchange.Keys)
-	for i := range b.Rows {
-		x.key = column.EncodeKey(x.key[:0], x.keys, i)
-		owner := state.Owner(state.Hash(x.key), x.share.Workers)
+	x.keys.fill(b, x.node.Exchange.Keys)
+	for i, hash := range x.keys.hashes {
+		owner := state.Owner(hash, x.share.Workers)
 		x.rows[owner] = append(x.rows[owner], int32(i))
 	}
 	for owner, rows := range x.rows {

@@ -15,9 +15,11 @@ import (
 // scratch space.
 type grouping struct {
 	plan.Grouping
-	functions []*udf.Aggregate
-	setups    []udf.Setup
+	keyColumns []int
+	functions  []*udf.Aggregate
+	setups     []udf.Setup
 
+	keys            keyList
 	args            []*column.Vector
 	filtered        []*column.Batch // by call
 	rows, slots     []int32
@@ -26,6 +28,9 @@ type grouping struct {
 
 func newGrouping(spec plan.Grouping) (*grouping, error) {
 	g := &grouping{Grouping: spec, filtered: make([]*column.Batch, len(spec.Calls))}
+	for c := range spec.Keys {
+		g.keyColumns = append(g.keyColumns, c)
+	}
 	for _, call := range spec.Calls {
 		f := udf.FindAggregate(call.Name, call.Signature)
 		if f == nil {
@@ -41,6 +46,12 @@ func newGrouping(spec plan.Grouping) (*grouping, error) {
 		g.functions, g.setups = append(g.functions, f), append(g.setups, setup)
 	}
 	return g, nil
+}
+
+// keysOf returns the keys of b's rows, which are valid until the next call.
+func (g *grouping) keysOf(b *column.Batch) *keyList {
+	g.keys.fill(b, g.keyColumns)
+	return &g.keys
 }
 
 // groups is the state of some groups: for each, its net count of rows and a slot

@@ -19,8 +19,7 @@ type join struct {
 	sides [2]joinSide
 	then  *mapper
 
-	keys []*column.Vector
-	key  []byte
+	keys keyList
 	row  []byte
 	// probes has, for each pair found, the row of the pushed batch.
 	probes []int32
@@ -92,11 +91,10 @@ func (j *join) route(side int, time int64) route {
 
 func (j *join) push(side int, b *column.Batch) error {
 	own := &j.sides[side]
-	j.keys = b.Pick(j.keys[:0], own.Keys)
-	nullable := slices.ContainsFunc(j.keys, (*column.Vector).MayHaveNulls)
+	j.keys.fill(b, own.Keys)
 	var r route
-	for i := range b.Rows {
-		if nullable && slices.ContainsFunc(j.keys, func(v *column.Vector) bool { return v.IsNull(i) }) {
+	for i, hash := range j.keys.hashes {
+		if j.keys.hasNull(i) {
 			continue
 		}
 		time := int64(0)
@@ -104,16 +102,17 @@ func (j *join) push(side int, b *column.Batch) error {
 			time = b.Columns[own.Expiry.Time].Ints[i]
 		}
 		if time < r.from || time >= r.until {
-			r = j.route(side, time)
+			first := r.home == nil
+			if r = j.route(side, time); first { // most of a batch shares a slice
+				r.home.Warm(j.keys.hashes)
+			}
 		}
-		j.key = column.EncodeKey(j.key[:0], j.keys, i)
-		hash := state.Hash(j.key)
 		for _, table := range r.reachable {
-			if err := j.probe(side, b, i, table, hash); err != nil {
+			if err := j.probe(side, b, i, table); err != nil {
 				return err
 			}
 		}
-		slot, err := r.home.Modify(j.key, hash)
+		slot, err := r.home.Modify(j.keys.key(i), hash)
 		if err != nil {
 			return err
 		}
@@ -123,9 +122,9 @@ func (j *join) push(side int, b *column.Batch) error {
 	return j.sendPairs(side, b)
 }
 
-// probe pairs row i of b with the rows of a table that have the key j.key.
-func (j *join) probe(side int, b *column.Batch, i int, table *state.Table[rowLists], hash uint64) error {
-	slot, found, err := table.Find(j.key, hash)
+// probe pairs row i of b with the rows of a table that have its key.
+func (j *join) probe(side int, b *column.Batch, i int, table *state.Table[rowLists]) error {
+	slot, found, err := table.Find(j.keys.key(i), j.keys.hashes[i])
 	if !found {
 		return err
 	}

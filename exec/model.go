@@ -52,13 +52,12 @@ func (m *Model) Learn() (err error) {
 	defer m.mu.Unlock()
 	defer m.Stage(nil, false)
 	table := m.state.At(0)
-	var key []byte
 	var slots []int32
 	for _, b := range m.staged {
 		slots = resized(slots, b.Rows)
-		for i := range slots {
-			key = column.EncodeKey(key[:0], b.Columns[:m.training.Keys], i)
-			if slots[i], err = table.Modify(key, state.Hash(key)); err != nil {
+		keys := table.Contents.keysOf(b)
+		for i, hash := range keys.hashes {
+			if slots[i], err = table.Modify(keys.key(i), hash); err != nil {
 				return err
 			}
 		}

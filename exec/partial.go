@@ -15,7 +15,6 @@ type partial struct {
 	*site
 	keys   state.Index
 	groups *groups
-	key    []byte
 	slots  []int32
 	out    *column.Batch
 }
@@ -29,11 +28,10 @@ func newPartial(s *site) (*partial, error) {
 }
 
 func (p *partial) push(_ int, b *column.Batch) error {
-	keys := b.Columns[:p.groups.Keys]
+	keys := p.groups.keysOf(b)
 	p.slots = resized(p.slots, b.Rows)
-	for i := range p.slots {
-		p.key = column.EncodeKey(p.key[:0], keys, i)
-		p.slots[i], _ = p.keys.Add(p.key, state.Hash(p.key))
+	for i, hash := range keys.hashes {
+		p.slots[i], _ = p.keys.Add(keys.key(i), hash)
 	}
 	p.groups.Resize(p.keys.Slots())
 	p.groups.add(p.slots, b)

@@ -72,6 +72,26 @@ func (x *Index) Find(key []byte, hash uint64) (slot int32, found bool) {
 	return int32(uint32(b)) - 1, b != 0
 }
 
+// warm reads the bucket of each hash, and the key that it leads to.
+func (x *Index) warm(hashes []uint64) (sum uint64) {
+	const fitsInCache = 1 << 12
+	if len(x.buckets) <= fitsInCache {
+		return 0
+	}
+	mask := uint32(len(x.buckets) - 1)
+	for _, hash := range hashes {
+		sum += x.buckets[uint32(hash)&mask]
+	}
+	for _, hash := range hashes {
+		if b := x.buckets[uint32(hash)&mask]; b != 0 && uint32(b>>32) == uint32(hash) {
+			if key := x.Key(int32(uint32(b)) - 1); len(key) > 0 {
+				sum += uint64(key[0])
+			}
+		}
+	}
+	return sum
+}
+
 // probe returns the bucket that holds key, or the empty one where it belongs.
 func (x *Index) probe(key []byte, hash uint64) uint32 {
 	mask := uint32(len(x.buckets) - 1)

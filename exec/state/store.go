@@ -187,6 +187,11 @@ type Batch struct {
 // NewBatch returns an empty batch.
 func (s *Store) NewBatch() *Batch { return &Batch{batch: s.db.NewBatch()} }
 
+// NewBatchOf returns an empty batch with room for about so many bytes.
+func (s *Store) NewBatchOf(bytes int64) *Batch {
+	return &Batch{batch: s.db.NewBatchWithSize(int(bytes))}
+}
+
 // Set gives a key a value.
 func (b *Batch) Set(key Key, value []byte) { b.note(b.batch.Set(key, value, nil)) }
 

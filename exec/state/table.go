@@ -52,10 +52,16 @@ type Table[C Contents] struct {
 	// emptied are the slots that the last checkpoint saved as empty. They stay
 	// until it is durable, or a miss would load what it is about to delete.
 	emptied []int32
+	// warmth keeps the compiler from dropping the reads of Warm.
+	warmth uint64
 }
 
 // Key returns the key of a slot.
 func (t *Table[C]) Key(slot int32) []byte { return t.index.Key(slot) }
+
+// Warm brings the places of some keys into the processor's cache. Reads that do
+// not depend on one another overlap, as the look-ups themselves cannot.
+func (t *Table[C]) Warm(hashes []uint64) { t.warmth += t.index.warm(hashes) }
 
 // Find returns the slot of a key, for reading. The slot may be empty.
 func (t *Table[C]) Find(key []byte, hash uint64) (slot int32, found bool, err error) {

@@ -102,7 +102,7 @@ func (r *Runtime) beginCheckpoint() error {
 			return err
 		}
 	}
-	b := r.store.NewBatch()
+	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostDirtyBytes))
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
 	}
@@ -205,15 +205,23 @@ func (r *Runtime) boundMemory() error {
 		}
 		return nil
 	}
-	dirty := cached.Dirty + r.rows.Usage().Dirty
-	for _, outbox := range r.outboxes() {
-		dirty += outbox.Status().Unsaved
-	}
-	if dirty <= min(r.config.Memory/8, mostDirtyBytes) {
+	if r.dirtyBytes() <= min(r.config.Memory/8, mostDirtyBytes) {
 		return nil
 	}
 	r.checkpoints.request()
 	return r.awaitCheckpoint()
+}
+
+// dirtyBytes estimates the size of the next checkpoint.
+func (r *Runtime) dirtyBytes() int64 {
+	dirty := r.rows.Usage().Dirty
+	for _, cache := range r.caches() {
+		dirty += cache.Usage().Dirty
+	}
+	for _, outbox := range r.outboxes() {
+		dirty += outbox.Status().Unsaved
+	}
+	return dirty
 }
 
 func (r *Runtime) caches() []state.Cache {
