@@ -36,23 +36,117 @@ linters:
       rules:
         foundation:
           list-mode: lax
-          files: ["**/sql/**/*.go", "**/planner/plan/*.go"]
+          files: ["${config-path}/sql/*.go", "${config-path}/sql/**/*.go", "${config-path}/planner/plan/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
             - github.com/headwater-sql/headwater/planner/plan
-            - github.com/headwater-sql/headwater/tests/pgtest
-          deny: &others
+          deny: &above
             - pkg: github.com/headwater-sql/headwater
               desc: a package imports only from its own layer and those below
         functions:
           list-mode: lax
-          files: ["**/udf/**/*.go", "**/udf/*.go", "**/ml/**/*.go", "**/ml/*.go"]
+          files: ["${config-path}/udf/*.go", "${config-path}/udf/**/*.go", "${config-path}/ml/*.go", "${config-path}/ml/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/planner/plan
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+          deny: *above
+        execution:
+          list-mode: lax
+          files: ["${config-path}/exec/*.go", "${config-path}/exec/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/planner/plan
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+          deny: *above
+        objects:
+          list-mode: lax
+          files: ["${config-path}/catalog/*.go", "${config-path}/catalog/**/*.go", "${config-path}/connectors/*.go", "${config-path}/connectors/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/planner/plan
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+          deny: *above
+        runtime:
+          list-mode: lax
+          files: ["${config-path}/internal/flow/*.go", "${config-path}/internal/flow/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/planner/plan
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+            - github.com/headwater-sql/headwater/internal/flow
+          deny: *above
+        nodes:
+          list-mode: lax
+          files: ["${config-path}/edge/*.go", "${config-path}/edge/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/planner/plan
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+            - github.com/headwater-sql/headwater/internal/flow
+            - github.com/headwater-sql/headwater/edge
+          deny: *above
+        planning:
+          list-mode: lax
+          files: ["${config-path}/planner/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
-            - github.com/headwater-sql/headwater/tests/pgtest
-          deny: *others
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+            - github.com/headwater-sql/headwater/internal/flow
+            - github.com/headwater-sql/headwater/edge
+            - github.com/headwater-sql/headwater/planner
+          deny: *above
+        sessions:
+          list-mode: lax
+          files: ["${config-path}/internal/engine/*.go", "${config-path}/internal/engine/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+            - github.com/headwater-sql/headwater/internal/flow
+            - github.com/headwater-sql/headwater/edge
+            - github.com/headwater-sql/headwater/planner
+            - github.com/headwater-sql/headwater/internal/engine
+          deny: *above
+        front-doors:
+          list-mode: lax
+          files: ["${config-path}/pgwire/*.go", "${config-path}/pgwire/**/*.go", "${config-path}/internal/console/*.go", "${config-path}/internal/console/**/*.go", "!$test"]
+          allow:
+            - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/udf
+            - github.com/headwater-sql/headwater/ml
+            - github.com/headwater-sql/headwater/exec
+            - github.com/headwater-sql/headwater/catalog
+            - github.com/headwater-sql/headwater/connectors
+            - github.com/headwater-sql/headwater/internal/flow
+            - github.com/headwater-sql/headwater/edge
+            - github.com/headwater-sql/headwater/planner
+            - github.com/headwater-sql/headwater/internal/engine
+            - github.com/headwater-sql/headwater/pgwire
+            - github.com/headwater-sql/headwater/internal/console
+          deny: *above
 
 formatters:
   enable:
