@@ -55,6 +55,8 @@ type Epoch struct {
 	// Hold lets partial aggregates stay for a later epoch. They are not state,
 	// so an epoch without Hold must come before a checkpoint.
 	Hold bool
+	// Now is the time, in microseconds since 1970. It never falls, restarts included.
+	Now int64
 }
 
 // Input is what one input brings to an epoch.

@@ -53,7 +53,7 @@ func (b *binder) query(q *ast.Query) selection {
 		s, order = b.selectClause(body, q.OrderBy)
 	case *ast.Values:
 		s, order = b.orderedAsIs(b.values(body), q.OrderBy)
-	case *ast.Union:
+	case *ast.SetOperation:
 		s, order = b.orderedAsIs(b.union(body), q.OrderBy)
 	}
 	return b.orderAndLimit(s, order, q)
@@ -221,7 +221,7 @@ func (b *binder) valuesOf(fields []types.Field, rows [][]*plan.Expr) relation {
 	return r
 }
 
-func (b *binder) union(u *ast.Union) relation {
+func (b *binder) union(u *ast.SetOperation) relation {
 	sides := []selection{b.query(u.Left), b.query(u.Right)}
 	if len(sides[0].exprs) != len(sides[1].exprs) {
 		refusef(nowhere, sqlerr.SyntaxError, "each UNION query must have the same number of columns")

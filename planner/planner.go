@@ -38,6 +38,8 @@ type mode struct {
 	onClose bool
 	// inCloud keeps edge nodes from doing more than read.
 	inCloud bool
+	// ttl is state_ttl in microseconds, or 0.
+	ttl int64
 }
 
 // Query plans a one-shot query.

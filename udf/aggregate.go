@@ -21,6 +21,15 @@ type Aggregate struct {
 	// and in order. It is only ever asked to merge into an empty slot. All
 	// others may be computed in parts: per core, per pane and per edge node.
 	Sequential bool
+	// Ordered marks an aggregate whose result depends on an ORDER BY, which it
+	// then gets in Setup.Order. Others are not told of one.
+	Ordered bool
+	// Fixed lists the parameters that must be constants, and come in Setup.Fixed
+	// as well as in the columns.
+	Fixed []int
+	// WithinGroup marks an ordered-set aggregate. Its last parameter is the
+	// expression of WITHIN GROUP, and it gets that ordering in Setup.Order.
+	WithinGroup bool
 	// New returns an accumulator with no slots.
 	New func(Setup) (Accumulator, error)
 }
@@ -33,6 +42,17 @@ type Setup struct {
 	Retracts bool
 	// Config holds what the planner fixed, in a form of the aggregate's choosing.
 	Config []byte
+	// Order sorts the rows by some of Args. Those that the call's own parameters do
+	// not include come after them.
+	Order []OrderKey
+	// Fixed has a one-row vector for each of Aggregate.Fixed.
+	Fixed []*column.Vector
+}
+
+// OrderKey is one argument by which an aggregate's rows are sorted.
+type OrderKey struct {
+	Arg                    int
+	Descending, NullsFirst bool
 }
 
 // Accumulator holds the running state of an aggregate for many groups, each in

@@ -30,6 +30,9 @@ type Plan struct {
 	Nodes []Node
 	// AppendOnly promises that the result is never retracted.
 	AppendOnly bool
+	// Timed is set if the result changes as time passes. The plan then needs an
+	// epoch soon after each whole second.
+	Timed bool `json:",omitempty"`
 	// Times has an entry for each column of the result.
 	Times []Time `json:",omitempty"`
 }

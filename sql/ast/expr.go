@@ -115,7 +115,84 @@ type (
 		Star     bool // count(*)
 		Distinct bool
 		Filter   Expr
+		// OrderBy is an aggregate's ORDER BY or, if WithinGroup is set, its WITHIN GROUP.
+		OrderBy     []OrderKey
+		WithinGroup bool
+		// Over makes the call a window function. Named windows arrive spelled out.
+		Over *Over
 	}
+	// SubqueryExpr is a query used as a value.
+	SubqueryExpr struct {
+		Pos
+		Kind  SubqueryKind
+		Query *Query
+		// Left and Symbol are set for ANY and ALL. IN is = ANY. Left has several
+		// entries for a row, as in (a, b) IN (...).
+		Left   []Expr
+		Symbol string
+	}
+	// Quantified is x op ANY (array) or x op ALL (array).
+	Quantified struct {
+		Pos
+		Symbol      string
+		All         bool
+		Left, Array Expr
+	}
+	// Array is ARRAY[a, b, ...].
+	Array struct {
+		Pos
+		Elements []Expr
+	}
+	// Subscript is x[index] or, if Slice is set, x[index:upper], where either bound may be nil.
+	Subscript struct {
+		Pos
+		Arg, Index, Upper Expr
+		Slice             bool
+	}
+	// GroupingCall is GROUPING(a, b, ...).
+	GroupingCall struct {
+		Pos
+		Args []Expr
+	}
+)
+
+// SubqueryKind is the way a query becomes a value.
+type SubqueryKind uint8
+
+// The kinds of subquery.
+const (
+	ScalarSubquery SubqueryKind = iota
+	ExistsSubquery
+	AnySubquery
+	AllSubquery
+	ArraySubquery
+)
+
+// Over is the window of a window function, with its default frame filled in.
+type Over struct {
+	PartitionBy []Expr
+	OrderBy     []OrderKey
+	// Rows is set for a ROWS frame, and not for a RANGE frame.
+	Rows       bool
+	Start, End FrameBound
+}
+
+// FrameBound is one end of a frame. Offset is set for Preceding and Following.
+type FrameBound struct {
+	Kind   BoundKind
+	Offset Expr
+}
+
+// BoundKind is the form of a FrameBound.
+type BoundKind uint8
+
+// The forms of a bound.
+const (
+	UnboundedPreceding BoundKind = iota
+	Preceding
+	CurrentRow
+	Following
+	UnboundedFollowing
 )
 
 // When is one branch of a CASE.
@@ -133,6 +210,8 @@ type TypeName struct {
 	Pos
 	Name      string
 	Modifiers []int32
+	// Array is set for an array of the named type.
+	Array bool
 }
 
 func (*Literal) expr()    {}
@@ -148,3 +227,9 @@ func (*In) expr()         {}
 func (*Case) expr()       {}
 func (*Cast) expr()       {}
 func (*Call) expr()       {}
+
+func (*SubqueryExpr) expr() {}
+func (*Quantified) expr()   {}
+func (*Array) expr()        {}
+func (*Subscript) expr()    {}
+func (*GroupingCall) expr() {}

@@ -6,6 +6,7 @@ type Query struct {
 	Body          QueryBody
 	OrderBy       []OrderKey
 	Limit, Offset Expr // nil if absent
+	WithTies      bool
 }
 
 // CTE is one entry of a WITH clause.
@@ -30,19 +31,35 @@ type (
 	// Select is SELECT ... FROM ... WHERE ... GROUP BY ... HAVING.
 	Select struct {
 		Distinct bool
-		Targets  []Target
-		From     []TableExpr
-		Where    Expr
-		GroupBy  []Expr
-		Having   Expr
+		// DistinctOn is set, instead of Distinct, for DISTINCT ON.
+		DistinctOn []Expr
+		Targets    []Target
+		From       []TableExpr
+		Where      Expr
+		GroupBy    []Expr
+		// GroupingSets is nil for a plain GROUP BY. Otherwise ROLLUP, CUBE and
+		// GROUPING SETS are multiplied out, and each set lists places in GroupBy.
+		GroupingSets [][]int
+		Having       Expr
 	}
 	// Values is VALUES (...), (...).
 	Values struct{ Rows [][]Expr }
-	// Union is UNION or UNION ALL.
-	Union struct {
+	// SetOperation is UNION, INTERSECT or EXCEPT.
+	SetOperation struct {
+		Op          SetOp
 		All         bool
 		Left, Right *Query
 	}
+)
+
+// SetOp is a set operation, as SQL spells it.
+type SetOp string
+
+// The set operations.
+const (
+	Union     SetOp = "UNION"
+	Intersect SetOp = "INTERSECT"
+	Except    SetOp = "EXCEPT"
 )
 
 // Target is one entry of a select list.
@@ -93,8 +110,9 @@ type (
 	}
 	// Subquery is a derived table.
 	Subquery struct {
-		Query *Query
-		Alias Alias
+		Lateral bool
+		Query   *Query
+		Alias   Alias
 	}
 	// TableFunction is a call in FROM, such as tumble(...).
 	TableFunction struct {
@@ -102,7 +120,9 @@ type (
 		// Input is set when the first argument is a query in parentheses. That
 		// argument is then left out of Call.Args.
 		Input *Query
-		Alias Alias
+		// Ordinality is WITH ORDINALITY.
+		Ordinality bool
+		Alias      Alias
 	}
 	// Join combines two items.
 	Join struct {
@@ -111,12 +131,13 @@ type (
 		On          Expr
 		Using       []string
 		Natural     bool
+		Alias       Alias
 	}
 )
 
-func (*Select) queryBody() {}
-func (*Values) queryBody() {}
-func (*Union) queryBody()  {}
+func (*Select) queryBody()       {}
+func (*Values) queryBody()       {}
+func (*SetOperation) queryBody() {}
 
 func (*TableRef) tableExpr()      {}
 func (*Subquery) tableExpr()      {}

@@ -8,11 +8,12 @@ type ObjectKind string
 
 // The kinds of object.
 const (
-	TableObject  ObjectKind = "table"
-	SourceObject ObjectKind = "source"
-	ViewObject   ObjectKind = "materialized view"
-	SinkObject   ObjectKind = "sink"
-	ModelObject  ObjectKind = "model"
+	TableObject     ObjectKind = "table"
+	SourceObject    ObjectKind = "source"
+	ViewObject      ObjectKind = "materialized view"
+	PlainViewObject ObjectKind = "view"
+	SinkObject      ObjectKind = "sink"
+	ModelObject     ObjectKind = "model"
 )
 
 // Options is a WITH (name = value, ...) clause. Names are in lower case, and
@@ -23,7 +24,9 @@ type Options map[string]string
 type Create struct {
 	Name        Name
 	IfNotExists bool
-	Options     Options
+	// OrReplace is allowed for views, materialized or not.
+	OrReplace bool
+	Options   Options
 	// Text is the whole statement as it was written.
 	Text string
 }
@@ -68,6 +71,22 @@ type Assignment struct {
 	Value  Expr
 }
 
+// AddedColumn is one ADD COLUMN.
+type AddedColumn struct {
+	ColumnDef
+	IfNotExists bool
+}
+
+// OnConflict is ON CONFLICT. It means DO NOTHING if Set is empty.
+type OnConflict struct {
+	Pos
+	// The target is Columns, or Constraint, or neither.
+	Columns    []Name
+	Constraint string
+	Set        []Assignment
+	Where      Expr
+}
+
 // CopyFormat is the options of COPY, with the defaults of its format filled in.
 type CopyFormat struct {
 	CSV       bool
@@ -106,6 +125,27 @@ type (
 		Columns []string
 		Stream
 	}
+	// CreatePlainView is CREATE VIEW. Parsing its Text gives this statement again.
+	CreatePlainView struct {
+		Create
+		Columns []string
+		Query   *Query
+	}
+	// Rename is ALTER ... RENAME TO or, if Column has a name, RENAME COLUMN.
+	Rename struct {
+		Kind     ObjectKind
+		Name     Name
+		IfExists bool
+		Column   Name
+		To       string
+	}
+	// AddColumns is ALTER TABLE or ALTER SOURCE ... ADD COLUMN, ....
+	AddColumns struct {
+		Kind     ObjectKind
+		Name     Name
+		IfExists bool
+		Columns  []AddedColumn
+	}
 	// CreateSink is CREATE SINK. FROM name arrives as SELECT * FROM name.
 	CreateSink struct {
 		Create
@@ -128,17 +168,23 @@ type (
 		Table   Name
 		Columns []Name
 		Source  *Query
+		// Alias names the table in OnConflict and Returning.
+		Alias      string
+		OnConflict *OnConflict
+		Returning  []Target
 	}
 	// Update is UPDATE.
 	Update struct {
-		Table TableRef
-		Set   []Assignment
-		Where Expr
+		Table     TableRef
+		Set       []Assignment
+		Where     Expr
+		Returning []Target
 	}
 	// Delete is DELETE.
 	Delete struct {
-		Table TableRef
-		Where Expr
+		Table     TableRef
+		Where     Expr
+		Returning []Target
 	}
 	// Subscribe is SUBSCRIBE TO. It has a Relation, or else a Stream.
 	Subscribe struct {
@@ -157,6 +203,8 @@ type (
 	Explain struct {
 		Statement Statement
 		View      Name
+		// Analyze is EXPLAIN ANALYZE, which is allowed only with View.
+		Analyze bool
 	}
 	// Transaction is BEGIN, COMMIT, ROLLBACK or a synonym.
 	Transaction struct {
@@ -193,3 +241,7 @@ func (*Transaction) statement()  {}
 func (*Set) statement()          {}
 func (*Show) statement()         {}
 func (*Deallocate) statement()   {}
+
+func (*CreatePlainView) statement() {}
+func (*Rename) statement()          {}
+func (*AddColumns) statement()      {}

@@ -21,7 +21,7 @@ func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	query := &ast.Query{With: c.with(s.WithClause)}
 	switch {
 	case s.Op == pg.SetOperation_SETOP_UNION:
-		query.Body = &ast.Union{All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
+		query.Body = &ast.SetOperation{Op: ast.Union, All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
 	case s.Op == pg.SetOperation_SETOP_INTERSECT:
 		c.refuse(c.find(pg.Token_INTERSECT), "INTERSECT", "Join the two queries on all their columns, with SELECT DISTINCT.")
 	case s.Op == pg.SetOperation_SETOP_EXCEPT:

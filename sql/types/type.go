@@ -6,6 +6,8 @@ package types
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -31,6 +33,13 @@ const (
 	Timestamptz // microseconds since 1970-01-01 00:00:00 UTC
 	Interval    // held as the bytes of Span.Encode
 	Model       // a trained model in the format of package ml
+	Time        // microseconds since midnight
+	UUID        // held as 16 bytes
+	JSON        // held as its text
+	JSONB       // held as the text that PostgreSQL would print
+
+	// arrayOf is added to a kind to make that of its one-dimensional arrays.
+	arrayOf Kind = 32
 )
 
 // Layout is how a column holds the values of a type.
@@ -44,12 +53,44 @@ const (
 	BytesLayout
 )
 
-var kinds = [...]struct {
+type kindInfo struct {
 	name    string // as in pg_type
 	sqlName string // as in error messages
 	oid     uint32
 	layout  Layout
-}{
+}
+
+var arrayOIDs = map[Kind]uint32{
+	Bool: 1000, Int2: 1005, Int4: 1007, Int8: 1016, Float4: 1021, Float8: 1022, Numeric: 1231, Text: 1009, Varchar: 1015,
+	Bytea: 1001, Date: 1182, Timestamp: 1115, Timestamptz: 1185, Interval: 1187, Time: 1183, UUID: 2951, JSON: 199, JSONB: 3807,
+}
+
+func withArrays(kinds [2 * arrayOf]kindInfo) [2 * arrayOf]kindInfo {
+	for k, oid := range arrayOIDs {
+		kinds[k+arrayOf] = kindInfo{"_" + kinds[k].name, kinds[k].sqlName + "[]", oid, BytesLayout}
+	}
+	return kinds
+}
+
+// Elements returns the kinds that have arrays, in a fixed order.
+func Elements() []Kind { return slices.Sorted(maps.Keys(arrayOIDs)) }
+
+// Array returns the kind of arrays of k, or Unknown if there is none.
+func (k Kind) Array() Kind {
+	if _, ok := arrayOIDs[k]; !ok {
+		return Unknown
+	}
+	return k + arrayOf
+}
+
+// IsArray reports whether k is a kind of array. An array's type has the modifiers
+// of its elements.
+func (k Kind) IsArray() bool { return k >= arrayOf }
+
+// Element returns the kind of an array's elements. Any other kind is its own.
+func (k Kind) Element() Kind { return k % arrayOf }
+
+var kinds = withArrays([2 * arrayOf]kindInfo{
 	Unknown:     {"unknown", "unknown", 705, BytesLayout},
 	Bool:        {"bool", "boolean", 16, BoolLayout},
 	Int2:        {"int2", "smallint", 21, IntLayout},
@@ -66,12 +107,16 @@ var kinds = [...]struct {
 	Timestamptz: {"timestamptz", "timestamp with time zone", 1184, IntLayout},
 	Interval:    {"interval", "interval", 1186, BytesLayout},
 	Model:       {"model", "model", 9000, BytesLayout},
-}
+	Time:        {"time", "time without time zone", 1083, IntLayout},
+	UUID:        {"uuid", "uuid", 2950, BytesLayout},
+	JSON:        {"json", "json", 114, BytesLayout},
+	JSONB:       {"jsonb", "jsonb", 3802, BytesLayout},
+})
 
 // KindByName finds a kind by its pg_type name, such as "int4".
 func KindByName(name string) (Kind, bool) {
 	for k, info := range kinds {
-		if info.name == name {
+		if info.name == name && name != "" {
 			return Kind(k), true
 		}
 	}
@@ -81,7 +126,7 @@ func KindByName(name string) (Kind, bool) {
 // KindByOID finds a kind by its PostgreSQL object identifier.
 func KindByOID(oid uint32) (Kind, bool) {
 	for k, info := range kinds {
-		if info.oid == oid {
+		if info.oid == oid && oid != 0 {
 			return Kind(k), true
 		}
 	}
