@@ -7,9 +7,9 @@ import (
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-// Compare orders row i of a and row j of b, which have one kind and are not
-// NULL, and returns -1, 0 or 1. The order is PostgreSQL's: NaN is the greatest
-// number, and text compares byte by byte, as in the C collation.
+// Compare orders row i of a and row j of b, which have one comparable kind and
+// are not NULL, and returns -1, 0 or 1. The order is PostgreSQL's: NaN is the
+// greatest number, and text compares byte by byte, as in the C collation.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	switch k := a.Type.Kind; {
 	case k.Layout() == types.IntLayout:
@@ -22,6 +22,8 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		return types.DecodeDecimal(a.Bytes(i)).Cmp(types.DecodeDecimal(b.Bytes(j)))
 	case k == types.Interval:
 		return types.DecodeSpan(a.Bytes(i)).Cmp(types.DecodeSpan(b.Bytes(j)))
+	case k.IsArray():
+		return compareArrays(a.Type, a.Bytes(i), b.Bytes(j))
 	default:
 		return bytes.Compare(a.Bytes(i), b.Bytes(j))
 	}

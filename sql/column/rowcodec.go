@@ -69,6 +69,9 @@ func encodeValue(dst []byte, v *Vector, i int) []byte {
 }
 
 func encodeCanonical(dst []byte, v *Vector, i int) []byte {
+	if v.Type.Kind.IsArray() {
+		return encodeCanonicalArray(dst, v.Type, v.Bytes(i))
+	}
 	var scratch [32]byte
 	switch v.Type.Kind {
 	case types.Numeric:

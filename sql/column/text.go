@@ -31,6 +31,9 @@ func (v *Vector) AppendText(text []byte, zone *time.Location) error {
 		}
 		return err
 	default:
+		if k.IsArray() {
+			return v.appendArrayText(text, zone)
+		}
 		data, err := parseBytes(v.Data, text, v.Type)
 		if err == nil {
 			v.Data = data
@@ -47,6 +50,12 @@ func parseInt(text []byte, t types.Type, zone *time.Location) (int64, error) {
 		micros, err := types.ParseTimestamp(text, t.Kind, zone)
 		if t.Limited {
 			micros = types.RoundTimestamp(micros, t.Precision)
+		}
+		return micros, err
+	case types.Time:
+		micros, err := types.ParseTime(text)
+		if t.Limited {
+			micros = types.RoundTime(micros, t.Precision)
 		}
 		return micros, err
 	case types.Date:
@@ -70,6 +79,8 @@ func parseBytes(dst, text []byte, t types.Type) ([]byte, error) {
 		return span.Encode(dst), err
 	case types.Bytea, types.Model:
 		return types.ParseBytea(dst, text)
+	case types.UUID:
+		return types.ParseUUID(dst, text)
 	default:
 		err := types.CheckText(text)
 		if err == nil && t.Limited {
@@ -102,7 +113,14 @@ func (v *Vector) FormatText(dst []byte, i int, zone *time.Location) []byte {
 		return types.DecodeSpan(v.Bytes(i)).AppendText(dst)
 	case types.Bytea, types.Model:
 		return types.AppendBytea(dst, v.Bytes(i))
+	case types.Time:
+		return types.AppendTime(dst, v.Ints[i])
+	case types.UUID:
+		return types.AppendUUID(dst, v.Bytes(i))
 	default:
+		if k.IsArray() {
+			return formatArray(dst, v.Type, v.Bytes(i), zone)
+		}
 		return append(dst, v.Bytes(i)...)
 	}
 }

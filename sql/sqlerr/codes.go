@@ -27,6 +27,7 @@ const (
 	InvalidEncoding          Code = "22021"
 	InvalidParameterValue    Code = "22023"
 	InvalidEscapeSequence    Code = "22025"
+	ArraySubscriptError      Code = "2202E"
 	InvalidText              Code = "22P02"
 	InvalidBinary            Code = "22P03"
 	BadFileFormat            Code = "22P04"

@@ -134,7 +134,8 @@ func appendLargeFloat(dst []byte, x float64, k Kind) []byte {
 	out := strconv.AppendFloat(dst, x, 'e', -1, floatBits(k))
 	shortest, _ := cutSign(out[len(dst):])
 	precision := max(bytes.IndexByte(shortest, 'e')-len("1."), 0)
-	for !identifies(out[len(dst):], x, k) {
+	const enough = 16 // digits after the point, which tell any two floats apart
+	for precision < enough && !identifies(out[len(dst):], x, k) {
 		precision++
 		out = strconv.AppendFloat(dst, x, 'e', precision, floatBits(k))
 	}

@@ -184,7 +184,7 @@ func excerpt(text []byte) string {
 func errSyntax(k Kind, text []byte) *sqlerr.Error {
 	code, name := sqlerr.InvalidText, k.String()
 	switch k {
-	case Timestamp:
+	case Timestamp, Time:
 		code, name = sqlerr.InvalidDatetimeFormat, k.Name()
 	case Date, Timestamptz, Interval:
 		code = sqlerr.InvalidDatetimeFormat

@@ -149,6 +149,11 @@ func parseMoment(text []byte, k Kind) (moment, error) {
 	case !p.readDate() || !p.readTime():
 		return moment{}, errMomentSyntax(k, text)
 	}
+	return p.finish(k, text)
+}
+
+// finish reads what follows the date and the time.
+func (p *momentParser) finish(k Kind, text []byte) (moment, error) {
 	for p.take(isSpace); !p.done(); p.take(isSpace) {
 		if err := p.readSuffix(k, text); err != nil {
 			return moment{}, err
@@ -162,6 +167,9 @@ func parseMoment(text []byte, k Kind) (moment, error) {
 
 func errMomentSyntax(k Kind, text []byte) error {
 	err := errSyntax(k, text)
+	if k == Time {
+		return err.WithHint("Write the time as HH:MM or HH:MM:SS.")
+	}
 	word := trimSpace(text)
 	if _, notNumber := ParseDecimal(word); notNumber == nil {
 		return err.WithHint("Write the date as YYYY-MM-DD. For seconds since 1970, read a number and apply to_timestamp.")

@@ -162,7 +162,14 @@ func (k Kind) IsTimestamp() bool { return k == Timestamp || k == Timestamptz }
 
 // HasVariants reports whether equal values can be written differently, as 1.0
 // and 1.00, 0 and -0, or '1 day' and '24 hours' can.
-func (k Kind) HasVariants() bool { return k == Float4 || k == Float8 || k == Numeric || k == Interval }
+func (k Kind) HasVariants() bool {
+	const varying = 1<<Float4 | 1<<Float8 | 1<<Numeric | 1<<Interval | 1<<JSONB
+	return uint32(varying)>>k.Element()&1 != 0
+}
+
+// Comparable reports whether values of k have an equality and an order, so that
+// they can be compared, sorted, grouped and used as keys.
+func (k Kind) Comparable() bool { return k.Element() != JSON && k != Model }
 
 // MarshalText implements encoding.TextMarshaler.
 func (k Kind) MarshalText() ([]byte, error) { return []byte(k.Name()), nil }
@@ -183,7 +190,7 @@ type Type struct {
 	// Limited is set when Precision and Scale apply.
 	Limited bool `json:",omitempty"`
 	// Precision is the digits of a numeric, the characters of a varchar, or the
-	// fractional digits of a timestamp.
+	// fractional digits of a time or timestamp.
 	Precision int32 `json:",omitempty"`
 	// Scale is the digits that a numeric keeps after the point.
 	Scale int32 `json:",omitempty"`
@@ -191,14 +198,22 @@ type Type struct {
 	Predicts Kind `json:",omitempty"`
 }
 
+// Element returns the type of an array's elements. Any other type is its own.
+func (t Type) Element() Type {
+	t.Kind = t.Kind.Element()
+	return t
+}
+
 // String returns the type as PostgreSQL's format_type writes it.
 func (t Type) String() string {
 	switch {
 	case !t.Limited:
 		return t.Kind.String()
+	case t.Kind.IsArray():
+		return t.Element().String() + "[]"
 	case t.Kind == Numeric:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
-	case t.Kind.IsTimestamp():
+	case t.Kind.IsTimestamp(), t.Kind == Time:
 		return strings.Replace(t.Kind.String(), " ", fmt.Sprintf("(%d) ", t.Precision), 1)
 	default:
 		return fmt.Sprintf("%s(%d)", t.Kind, t.Precision)
@@ -211,9 +226,9 @@ func (t Type) Modifier() int32 {
 	switch {
 	case !t.Limited:
 		return -1
-	case t.Kind == Numeric:
+	case t.Kind.Element() == Numeric:
 		return (t.Precision<<16 | t.Scale&0x7ff) + header
-	case t.Kind == Varchar:
+	case t.Kind.Element() == Varchar:
 		return t.Precision + header
 	default:
 		return t.Precision
