@@ -74,6 +74,10 @@ func (o wordOrdering) read(r *stateReader) int64 {
 		r.require(floatRank(float64(float32(x))) == word)
 	case o.kind == types.Float8:
 		r.require(floatRank(x) == word)
+	case o.kind == types.Bool:
+		r.require(word == 0 || word == 1)
+	case o.kind == types.Time:
+		r.require(0 <= word && word <= types.MicrosPerDay)
 	case o.kind == types.Date:
 		r.require(types.IsInfinite(word) || types.DateInRange(word))
 	case o.kind.IsTimestamp():

@@ -3,6 +3,7 @@ package udf
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -47,6 +48,8 @@ type Setup struct {
 	Order []OrderKey
 	// Fixed has a one-row vector for each of Aggregate.Fixed.
 	Fixed []*column.Vector
+	// Zone is the time zone in which JSON shows a timestamptz. Nil means UTC.
+	Zone *time.Location
 }
 
 // OrderKey is one argument by which an aggregate's rows are sorted.
