@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const (
+	module = "github.com/headwater-sql/headwater"
+	// patience bounds every wait. Only a failing test uses it up.
+	patience = 2 * time.Minute
+)
+
+var (
+	seed  = flag.Uint64("seed", 1, "seed of the crash tests")
+	kills = flag.Int("kills", 20, "least number of crashes in each crash test")
+
+	serverProgram, edgeProgram string
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "headwater-e2e-")
+	if err == nil {
+		err = build(dir)
+	}
+	code := 1
+	if err == nil {
+		code = m.Run()
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// build makes the programs as the Makefile does, so headwater-edge has no cgo.
+func build(dir string) error {
+	serverProgram, edgeProgram = filepath.Join(dir, "headwater"), filepath.Join(dir, "headwater-edge")
+	for program, env := range map[string][]string{serverProgram: nil, edgeProgram: {"CGO_ENABLED=0"}} {
+		cmd := exec.Command("go", "build", "-o", program, module+"/cmd/"+filepath.Base(program))
+		cmd.Env = append(os.Environ(), env...)
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", filepath.Base(program), err, output)
+		}
+	}
+	return nil
+}
+
+// noteSources looks at the folders that only the programs use. Since go test
+// records that, it does not reuse a cached pass after one of them has changed.
+var noteSources = sync.OnceFunc(func() {
+	for _, dir := range []string{"cmd/headwater", "cmd/headwater-edge", "edge", "internal/cli", "internal/demo"} {
+		_, _ = os.ReadDir(filepath.Join("../..", dir))
+	}
+})
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits until a condition holds.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func wantText(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func writeLines(t testing.TB, path string, lines []string) {
+	t.Helper()
+	must(t, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
+}
+
+func splitLines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
