@@ -55,21 +55,31 @@ func RegisterSource(name string, f SourceFactory) { register(sources, name, f) }
 func RegisterSink(name string, f SinkFactory) { register(sinks, name, f) }
 
 // NewSource makes the source that the option "connector" names.
-func NewSource(c Config) (Source, error) {
+func NewSource(c Config) (_ Source, err error) {
+	defer sqlerr.Contain(&err)
 	f, err := find(sources, "source", c.Options)
 	if err != nil {
 		return nil, err
 	}
-	return f(c)
+	source, err := f(c)
+	if err != nil {
+		return nil, err
+	}
+	return containedSource{source: source, bounded: source.Bounded()}, nil
 }
 
 // NewSink makes the sink that the option "connector" names.
-func NewSink(c Config) (Sink, error) {
+func NewSink(c Config) (_ Sink, err error) {
+	defer sqlerr.Contain(&err)
 	f, err := find(sinks, "sink", c.Options)
 	if err != nil {
 		return nil, err
 	}
-	return f(c)
+	sink, err := f(c)
+	if err != nil || sink == Discard {
+		return sink, err
+	}
+	return containedSink{sink}, nil
 }
 
 func register[F SourceFactory | SinkFactory](registry map[string]F, name string, f F) {

@@ -45,13 +45,25 @@ func (w *worker) keep(f *buffer, b *column.Batch, rows []int32) error {
 	return w.charge(int64(b.Size()) * int64(n) / int64(b.Rows))
 }
 
+// charge counts bytes against the worker's limit for this epoch. The limit is
+// there to stop a plan that multiplies rows. A large write, or many windows that
+// close at once, must not reach it, so it grows with the input and the state.
 func (w *worker) charge(bytes int64) error {
-	limit := w.flow.config.BufferBytes
-	if w.buffered += bytes; w.buffered > limit {
-		return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB for rows between its steps", limit>>20).
-			WithHint("Look for a join that multiplies rows, or raise --memory.")
+	if w.buffered += bytes; w.buffered <= w.allowed {
+		return nil
 	}
-	return nil
+	const copies = 8 // a row is held once for each exchange that it crosses
+	limit, explained := w.flow.config.BufferBytes, w.flow.inputBytes
+	for _, s := range w.sites {
+		for _, c := range s.caches {
+			explained += c.Usage().Bytes
+		}
+	}
+	if w.allowed = max(w.allowed, limit+copies*explained); w.buffered <= w.allowed {
+		return nil
+	}
+	return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB for rows between its steps", limit>>20).
+		WithHint("Look for a join that multiplies rows, or raise --memory.")
 }
 
 // consolidator adds up the weights of equal rows.

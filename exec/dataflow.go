@@ -12,9 +12,7 @@ package exec
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -36,7 +34,8 @@ type Config struct {
 	ID    plan.ID
 
 	Workers, BatchRows int
-	// BufferBytes bounds the rows that one epoch may hold between operators.
+	// BufferBytes bounds the rows that a worker may hold between operators in one
+	// epoch, beyond those that the epoch's input and the state account for.
 	BufferBytes int64
 	// Now is the start of a query's transaction, in microseconds since 1970.
 	Now int64
@@ -99,8 +98,9 @@ type Dataflow struct {
 	stages [][]int
 	net    consolidator
 
-	ctx   context.Context // of the current epoch
-	epoch Epoch
+	ctx        context.Context // of the current epoch
+	epoch      Epoch
+	inputBytes int64
 }
 
 type worker struct {
@@ -111,10 +111,13 @@ type worker struct {
 	failures []Failure
 	// buffered is the bytes that the worker has put in buffers in this epoch.
 	buffered int64
+	// allowed is how many it may, as last worked out.
+	allowed int64
 }
 
 // New prepares a plan, and finds the state that earlier runs of it stored.
-func New(p *plan.Plan, config Config) (*Dataflow, error) {
+func New(p *plan.Plan, config Config) (_ *Dataflow, err error) {
+	defer sqlerr.Contain(&err)
 	if p.Version > plan.Version {
 		return nil, fmt.Errorf("the plan has version %d, and this program runs up to version %d", p.Version, plan.Version)
 	}
@@ -163,14 +166,16 @@ func stages(p *plan.Plan) [][]int {
 func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 	d.ctx, d.epoch = ctx, e
 	rows := 0
+	d.inputBytes = 0
 	for _, in := range e.Inputs {
 		for _, b := range in.Batches {
 			rows += b.Rows
+			d.inputBytes += int64(b.Size())
 		}
 	}
 	for _, w := range d.workers {
 		w.output.reset()
-		w.failures, w.buffered = nil, 0
+		w.failures, w.buffered, w.allowed = nil, 0, d.config.BufferBytes
 	}
 	for _, stage := range d.stages {
 		if err := d.runStage(stage, rows+d.exchanged(stage) >= parallelRows); err != nil {
@@ -224,20 +229,13 @@ func (d *Dataflow) runStage(stage []int, parallel bool) error {
 }
 
 func (w *worker) finish(stage []int) (err error) {
-	defer contain(&err)
+	defer sqlerr.Contain(&err)
 	for _, index := range stage {
 		if err := w.sites[index].op.finish(); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// contain turns a panic, which may come from a user's function, into an error.
-func contain(err *error) {
-	if cause := recover(); cause != nil {
-		*err = errors.Join(*err, sqlerr.New(sqlerr.Internal, "internal error: %v", cause).WithDetail("%s", debug.Stack()))
-	}
 }
 
 // Satisfied reports whether further input can no longer change the result.

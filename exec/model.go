@@ -8,6 +8,7 @@ import (
 	"github.com/headwater-sql/headwater/ml"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/udf"
 )
 
@@ -28,7 +29,8 @@ type Model struct {
 }
 
 // OpenModel opens the stored state of a model.
-func OpenModel(store *state.Store, id plan.ID, training plan.Training) (*Model, error) {
+func OpenModel(store *state.Store, id plan.ID, training plan.Training) (_ *Model, err error) {
+	defer sqlerr.Contain(&err)
 	m := &Model{training: training}
 	if err := json.Unmarshal(training.Calls[0].Config, &m.spec); err != nil {
 		return nil, err
@@ -47,7 +49,7 @@ func (m *Model) Stage(examples []*column.Batch, live bool) { m.staged, m.live = 
 
 // Learn learns the staged examples, in order. A retracted one is not unlearned.
 func (m *Model) Learn() (err error) {
-	defer contain(&err)
+	defer sqlerr.Contain(&err)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer m.Stage(nil, false)

@@ -137,6 +137,9 @@ func (b *binder) update(table *catalog.Object, stmt *ast.Update) selection {
 	s, names := b.matchingRows(table, stmt.Table, stmt.Where)
 	var columns []ast.Name
 	for _, set := range stmt.Set {
+		if slices.ContainsFunc(columns, func(c ast.Name) bool { return c.Name == set.Column.Name }) {
+			refusef(set.Column, sqlerr.SyntaxError, "multiple assignments to same column %q", set.Column.Name)
+		}
 		columns = append(columns, set.Column)
 	}
 	updated := slices.Clone(s.exprs)

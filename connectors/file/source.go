@@ -84,7 +84,8 @@ func (s *source) Read(ctx context.Context, req connectors.ReadRequest, emit func
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(runtime.GOMAXPROCS(0), 4))
 	for _, r := range req.Ranges {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer sqlerr.Contain(&err)
 			if err := ctx.Err(); err != nil {
 				return err
 			}

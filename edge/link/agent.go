@@ -54,7 +54,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	for pause := firstRedial; ; pause = min(2*pause, longestRedial) {
 		joined, err := a.connect(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // the link was ended on purpose
 		}
 		if status.Code(err) == codes.PermissionDenied {
 			return fmt.Errorf("the server at %s refused the node: %s", a.Address, status.Convert(err).Message())

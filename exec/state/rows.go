@@ -1,6 +1,8 @@
 package state
 
 import (
+	"bytes"
+	"encoding/binary"
 	"maps"
 	"math"
 	"sync"
@@ -91,18 +93,43 @@ func (r *Rows) Usage() Usage {
 // BeginSave sets the changes so far aside for a checkpoint. The function that it
 // returns adds them to a batch, and may run on another goroutine.
 func (r *Rows) BeginSave() func(*Batch) {
-	saving := r.current.open
-	r.current = &generation{stored: r.current.stored, saving: saving}
+	layers := &generation{stored: r.current.stored, saving: r.current.open}
+	r.current = layers
 	return func(b *Batch) {
-		for id, d := range saving {
-			key := rowsPrefix(id)
-			prefixLength := len(key)
-			for _, c := range Net(d.appendTo(nil, math.MaxUint64, nil)) {
-				key = append(key[:prefixLength], c.Row...)
-				b.addWeight(key, c.Weight)
-			}
+		for id, d := range layers.saving {
+			b.note(layers.stored.update(b, id, Net(d.appendTo(nil, math.MaxUint64, nil))))
 		}
 	}
+}
+
+// update adds sorted changes to the weights of a relation's stored rows.
+//
+// A merge operator would save the reads, but Pebble 1.1 panics in a compaction when
+// merges that cancel are followed by a deleted key.
+func (s *storedRows) update(b *Batch, id plan.ID, changes []Change) error {
+	prefix := rowsPrefix(id)
+	it, err := s.snapshot.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: prefix.end()})
+	if err != nil {
+		return err
+	}
+	key, more := prefix.with(), it.First()
+	var value []byte
+	for _, c := range changes {
+		key = append(key[:len(prefix)], c.Row...)
+		if more && bytes.Compare(it.Key(), key) < 0 {
+			more = it.SeekGE(key)
+		}
+		if more && bytes.Equal(it.Key(), key) {
+			stored, _ := binary.Varint(it.Value())
+			c.Weight += stored
+		}
+		if value = binary.AppendVarint(value[:0], c.Weight); c.Weight == 0 {
+			b.Delete(key)
+		} else {
+			b.Set(key, value)
+		}
+	}
+	return it.Close()
 }
 
 // EndSave is called when the checkpoint is durable.

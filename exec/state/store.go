@@ -71,7 +71,6 @@ func Open(dir string, opts Options) (*Store, error) {
 		FS:                    opts.FS,
 		Cache:                 cache,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
-		Merger:                weightMerger,
 		MemTableSize:          uint64(min(max(opts.Memory/4, 1<<20), 64<<20)),
 		L0StopWritesThreshold: 64,
 		Levels:                []pebble.LevelOptions{{BlockSize: 16 << 10, TargetFileSize: 16 << 20}},

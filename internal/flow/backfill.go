@@ -64,6 +64,7 @@ func (in *input) behindScan(changes []*column.Batch) *column.Batch {
 
 func (in *input) countHistory(b *column.Batch) {
 	in.progress().Rows += int64(b.Rows)
+	in.dataflow.runtime.checkpoints.unmeasuredRows += b.Rows
 	in.dataflow.backfilled = in.dataflow.backfilled || b.Rows > 0
 }
 

@@ -106,6 +106,9 @@ func (r *Runtime) beginCheckpoint() error {
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
 	}
+	for _, cache := range r.caches() {
+		cache.Save(b) // before progress, which records a failure here
+	}
 	for _, rel := range r.relations {
 		rel.progress.save(b)
 	}
@@ -117,9 +120,6 @@ func (r *Runtime) beginCheckpoint() error {
 	}
 	for _, o := range r.origins {
 		o.save(b)
-	}
-	for _, cache := range r.caches() {
-		cache.Save(b)
 	}
 	for _, outbox := range r.outboxes() {
 		outbox.Save(b)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,8 @@ type dataflow struct {
 	runtime  *Runtime
 	object   *catalog.Object
 	progress durable[dataflowProgress]
+	// life ends if the dataflow is interrupted.
+	life context.Context
 	// exec is nil once the dataflow has failed or been dropped.
 	exec   *exec.Dataflow
 	inputs []*input
@@ -47,7 +50,7 @@ func (r *Runtime) execConfig(model func(plan.ID) *exec.Model) exec.Config {
 }
 
 func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
-	d := &dataflow{runtime: r, object: o, view: r.relations[o.ID]}
+	d := &dataflow{runtime: r, object: o, view: r.relations[o.ID], life: r.interrupters.register(r.life, o.ID)}
 	r.dataflows = append(r.dataflows, d)
 	var initial dataflowProgress
 	for i := range o.Plan.Inputs {
@@ -110,7 +113,13 @@ func (d *dataflow) run(w *work) error {
 			e.Inputs[i].Watermarks = nil
 		}
 	}
-	out, err := d.exec.Run(d.runtime.life, e)
+	out, err := d.exec.Run(d.life, e)
+	if err != nil && d.life.Err() != nil {
+		if d.runtime.life.Err() != nil {
+			return err
+		}
+		err = context.Cause(d.life)
+	}
 	if err != nil {
 		return d.fail(err)
 	}
@@ -195,6 +204,7 @@ func (d *dataflow) abandon(cause *sqlerr.Error) {
 // halt stops a dataflow that is being dropped.
 func (d *dataflow) halt(cause *sqlerr.Error) {
 	d.abandon(cause)
+	d.runtime.interrupters.interrupt(d.object.ID)
 	if d.sink != nil {
 		d.sink.stop(cause)
 	}
@@ -229,8 +239,12 @@ func (d *dataflow) caches() []state.Cache {
 	if d.exec == nil {
 		return nil
 	}
+	caches := d.exec.Caches()
 	if d.model != nil {
-		return append(d.exec.Caches(), d.model)
+		caches = append(caches, d.model)
 	}
-	return d.exec.Caches()
+	for i, cache := range caches {
+		caches[i] = guardedCache{owner: d, cache: cache}
+	}
+	return caches
 }

@@ -25,13 +25,27 @@ func (r *Runtime) Flush(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.await(ctx, r.caughtUp); err != nil {
+	if err := r.awaitInput(ctx, r.caughtUp); err != nil {
 		return err
 	}
 	if err := r.Checkpoint(ctx); err != nil {
 		return err
 	}
 	return r.awaitSinks(ctx)
+}
+
+// awaitInput is await for something that needs input to be read. It fails if a
+// sink that cannot deliver has filled its outbox, since none is read then.
+func (r *Runtime) awaitInput(ctx context.Context, ready func() (bool, error)) error {
+	return r.await(ctx, func() (bool, error) {
+		done, err := ready()
+		for _, d := range r.dataflows {
+			if !done && err == nil && d.sink != nil && r.isFull(d.sink.outbox) && d.sink.trouble.Load() != nil {
+				err = d.sink.fullError()
+			}
+		}
+		return done, err
+	})
 }
 
 func (s *source) flush(ctx context.Context) error {
@@ -42,7 +56,7 @@ func (s *source) flush(ctx context.Context) error {
 	// A failure from before the listing, which has just succeeded, may be over.
 	var stale *error
 	first := true
-	return s.runtime.await(ctx, func() (bool, error) {
+	return s.runtime.awaitInput(ctx, func() (bool, error) {
 		if s.reader == nil {
 			return true, nil
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -37,10 +38,14 @@ func (r *Runtime) Create(ctx context.Context, o *catalog.Object) (backfilled boo
 		return false, err
 	}
 	if d != nil {
-		err = r.await(ctx, func() (bool, error) {
+		spare := context.AfterFunc(ctx, func() { r.interrupters.interrupt(o.ID) })
+		err = r.awaitInput(ctx, func() (bool, error) {
 			backfilled = d.backfilled
 			return d.caughtUp()
 		})
+		if !spare() {
+			err = ctx.Err()
+		}
 	}
 	if err != nil {
 		return false, errors.Join(err, r.Drop(context.Background(), true, o.ID))
@@ -75,6 +80,12 @@ func (r *Runtime) checkNew(o *catalog.Object) error {
 // otherwise they prevent it. An ID that does not exist is passed over.
 func (r *Runtime) Drop(ctx context.Context, cascade bool, ids ...plan.ID) error {
 	durable := false
+	impatience := time.AfterFunc(dropPatience, func() {
+		if cascade || !slices.ContainsFunc(r.Catalog().Dependants(ids...), (*catalog.Object).Named) {
+			r.interrupters.interrupt(ids...)
+		}
+	})
+	defer impatience.Stop()
 	err := r.do(ctx, func() error {
 		doomed := slices.Clone(ids)
 		var obstacles []string

@@ -69,13 +69,16 @@ type Runtime struct {
 	uplink *uplink
 
 	// life ends when the runtime is closed or fails, with the reason as its cause.
-	life       context.Context
-	end        context.CancelCauseFunc
-	background sync.WaitGroup
-	requests   chan func()
-	wakeups    chan struct{}
-	commits    chan *commit
-	parcels    chan *parcel
+	life context.Context
+	end  context.CancelCauseFunc
+	// stopped is closed once the loop has returned.
+	stopped      chan struct{}
+	background   sync.WaitGroup
+	requests     chan func()
+	wakeups      chan struct{}
+	commits      chan *commit
+	parcels      chan *parcel
+	interrupters interrupters
 
 	publishedMu sync.Mutex
 	published   *Snapshot
@@ -103,7 +106,7 @@ func Open(config Config) (*Runtime, error) {
 	}
 	r := &Runtime{
 		config: config, store: store, rows: state.OpenRows(store), catalog: new(catalog.Catalog),
-		requests: make(chan func()), wakeups: make(chan struct{}, 1),
+		stopped: make(chan struct{}), requests: make(chan func()), wakeups: make(chan struct{}, 1),
 		commits: make(chan *commit, 1024), parcels: make(chan *parcel, 64),
 		relations: map[plan.ID]*relation{}, sources: map[plan.ID]*source{}, origins: map[string]*origin{},
 		checkpoints: checkpointer{done: make(chan error, 1)},
@@ -119,6 +122,8 @@ func Open(config Config) (*Runtime, error) {
 
 // Close takes a last checkpoint and stops. Snapshots must have been released.
 func (r *Runtime) Close() error {
+	// Stopping without the checkpoint is as safe as a crash.
+	defer time.AfterFunc(closePatience, func() { r.end(errClosed) }).Stop()
 	err := r.do(context.Background(), func() error {
 		defer r.end(errClosed)
 		return r.checkpointNow()
@@ -145,6 +150,7 @@ func (r *Runtime) Done() <-chan struct{} { return r.life.Done() }
 func (r *Runtime) Identity() string { return r.identity }
 
 func (r *Runtime) loop() {
+	defer close(r.stopped)
 	timer := time.NewTimer(0)
 	for r.life.Err() == nil {
 		var err error
@@ -160,7 +166,7 @@ func (r *Runtime) loop() {
 		if err == nil && r.life.Err() == nil {
 			err = r.step(timer)
 		}
-		if err != nil {
+		if err != nil && r.life.Err() == nil {
 			r.stop(err)
 		}
 	}
@@ -247,9 +253,11 @@ func (r *Runtime) await(ctx context.Context, ready func() (bool, error)) error {
 	case <-ctx.Done():
 		// Let the loop pass once more, so that ready is not running when the
 		// caller goes on.
-		_ = r.do(context.Background(), func() error { return nil })
+		if r.do(context.Background(), func() error { return nil }) != nil {
+			<-r.stopped
+		}
 		return ctx.Err()
-	case <-r.life.Done():
+	case <-r.stopped:
 		return context.Cause(r.life)
 	}
 }

@@ -36,8 +36,10 @@ func (r *Runtime) startSink(o *catalog.Object) (*sink, error) {
 		return nil, err
 	}
 	s := &sink{runtime: r, object: o}
-	if s.connector, err = connectors.NewSink(config); err != nil || s.connector == connectors.Discard {
-		return nil, err
+	if s.connector, err = connectors.NewSink(config); err != nil {
+		s.connector = missingConnector{err}
+	} else if s.connector == connectors.Discard {
+		return nil, nil
 	}
 	if s.outbox, err = state.OpenOutbox(r.store, o.ID); err != nil {
 		return nil, err
@@ -96,17 +98,22 @@ func (s *sink) report(cause error) {
 	s.runtime.wake()
 }
 
+func (r *Runtime) isFull(o *state.Outbox) bool { return o.Status().Backlog >= r.config.OutboxBytes }
+
 // fullOutbox returns why no input may be taken, if an outbox is full.
 func (r *Runtime) fullOutbox() error {
-	full := func(o *state.Outbox) bool { return o.Status().Backlog >= r.config.OutboxBytes }
-	if r.uplink != nil && full(r.uplink.outbox) {
+	if r.uplink != nil && r.isFull(r.uplink.outbox) {
 		return errors.New("the node's outbox is full")
 	}
 	for _, d := range r.dataflows {
-		if d.sink != nil && full(d.sink.outbox) {
-			return sqlerr.New(sqlerr.InsufficientResources, "writes are refused while the outbox of sink %q is full", d.object.Name).
-				WithHint("hw.sinks says what holds it up. Mend that, or drop the sink.")
+		if d.sink != nil && r.isFull(d.sink.outbox) {
+			return d.sink.fullError()
 		}
 	}
 	return nil
+}
+
+func (s *sink) fullError() error {
+	return sqlerr.New(sqlerr.InsufficientResources, "no input is taken while the outbox of sink %q is full", s.object.Name).
+		WithHint("hw.sinks says what holds it up. Mend that, or drop the sink.")
 }

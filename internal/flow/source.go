@@ -57,7 +57,7 @@ func (r *Runtime) startSource(o *catalog.Object) error {
 			return err
 		}
 		if s.connector, err = connectors.NewSource(config); err != nil {
-			return err
+			s.connector = missingConnector{err}
 		}
 	}
 	initial := sourceProgress{Partitions: partitions{}, Watermark: plan.Beginning}
@@ -148,10 +148,11 @@ func (s *source) followKnown(ctx context.Context, rd *reader, at partitions) err
 	ctx, restart := context.WithCancelCause(ctx)
 	defer restart(nil)
 	s.runtime.background.Go(func() { restart(s.watch(ctx, len(known))) })
-	if err = rd.read(ctx, at, everything); ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err = rd.read(ctx, at, everything); err != nil && ctx.Err() == nil {
+		return err
 	}
-	return err
+	<-ctx.Done() // with nothing left to read, only a new partition brings more
+	return context.Cause(ctx)
 }
 
 // watch returns when the source has more than n partitions, or cannot be reached.

@@ -141,6 +141,6 @@ func (d *dataflow) status() DataflowStatus {
 	case !live:
 		status.Condition = Backfilling
 	}
-	status.Operators = d.exec.Stats()
+	d.guard(func() { status.Operators = d.exec.Stats() })
 	return status
 }

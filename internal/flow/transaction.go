@@ -154,7 +154,10 @@ func (t *Transaction) Commit(ctx context.Context) (rejected int, err error) {
 	select {
 	case err := <-c.result:
 		return c.rejected, err
-	case <-r.life.Done():
+	case <-r.stopped:
+		if len(c.result) > 0 {
+			return c.rejected, <-c.result
+		}
 		return 0, context.Cause(r.life)
 	}
 }

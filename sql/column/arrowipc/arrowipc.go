@@ -4,6 +4,7 @@ package arrowipc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -71,6 +72,9 @@ func Decode(stream []byte, ts []types.Type) (b *column.Batch, err error) {
 			b, err = nil, fmt.Errorf("damaged Arrow stream: %v", cause)
 		}
 	}()
+	if err := checkLengths(stream, ts); err != nil {
+		return nil, err
+	}
 	r, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, len(stream)}))
 	if err != nil {
 		return nil, err
@@ -91,6 +95,25 @@ func Decode(stream []byte, ts []types.Type) (b *column.Batch, err error) {
 		}
 	}
 	return b, nil
+}
+
+// checkLengths covers what Arrow allocates on the word of the stream, outside its
+// allocator: the schema, which must be the one that the types give, and the
+// record's header.
+func checkLengths(stream []byte, ts []types.Type) error {
+	const prefix = 8 // a marker, then the length of the message's header
+	empty, err := Encode(column.NewBatch(ts))
+	if err != nil {
+		return err
+	}
+	rest, ok := bytes.CutPrefix(stream, empty[:prefix+binary.LittleEndian.Uint32(empty[4:])])
+	if !ok {
+		return errors.New("the stream does not have the columns of the plan")
+	}
+	if len(rest) < prefix || !bytes.HasPrefix(rest, empty[:4]) || uint64(binary.LittleEndian.Uint32(rest[4:])) > uint64(len(rest)) {
+		return errors.New("the stream is cut short")
+	}
+	return nil
 }
 
 // unwrap copies an array into the buffers of its layout.
