@@ -1,6 +1,10 @@
 package parser
 
-import pg "github.com/pganalyze/pg_query_go/v6"
+import (
+	"cmp"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
 
 // columnName returns the name that PostgreSQL gives a column without an alias.
 // A name is firm if it comes from a column or a function. A cast or a CASE passes
@@ -17,6 +21,21 @@ func columnName(node *pg.Node) (name string, firm bool) {
 		return minMaxName(n.MinMaxExpr), true
 	case *pg.Node_SqlvalueFunction:
 		return valueFunctions[n.SqlvalueFunction.Op].name, true
+	case *pg.Node_AArrayExpr:
+		return "array", true
+	case *pg.Node_GroupingFunc:
+		return "grouping", true
+	case *pg.Node_AIndirection:
+		return columnName(n.AIndirection.Arg)
+	case *pg.Node_SubLink:
+		switch n.SubLink.SubLinkType {
+		case pg.SubLinkType_EXISTS_SUBLINK:
+			return "exists", true
+		case pg.SubLinkType_ARRAY_SUBLINK:
+			return "array", true
+		case pg.SubLinkType_EXPR_SUBLINK:
+			return firstColumnName(n.SubLink.Subselect.GetSelectStmt()), true
+		}
 	case *pg.Node_AExpr:
 		if n.AExpr.Kind == pg.A_Expr_Kind_AEXPR_NULLIF {
 			return "nullif", true
@@ -33,6 +52,23 @@ func columnName(node *pg.Node) (name string, firm bool) {
 		return "case", false
 	}
 	return "?column?", false
+}
+
+// firstColumnName names the first column of a query. What a star stands for is
+// not known here, so its column has no name.
+func firstColumnName(s *pg.SelectStmt) string {
+	for s.GetLarg() != nil {
+		s = s.Larg
+	}
+	if len(s.GetValuesLists()) > 0 {
+		return "column1"
+	}
+	target := first(s.GetTargetList()).GetResTarget()
+	if target.GetName() != "" {
+		return target.Name
+	}
+	name, _ := columnName(target.GetVal())
+	return cmp.Or(name, "?column?")
 }
 
 func lastWord(nodes []*pg.Node) string { return nodes[len(nodes)-1].GetString_().GetSval() }

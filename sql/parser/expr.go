@@ -48,6 +48,14 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		return &ast.Call{Pos: c.pos(n.MinMaxExpr.Location), Name: minMaxName(n.MinMaxExpr), Args: c.exprs(n.MinMaxExpr.Args)}
 	case *pg.Node_SqlvalueFunction:
 		return c.valueFunction(n.SqlvalueFunction)
+	case *pg.Node_SubLink:
+		return c.subqueryExpr(n.SubLink)
+	case *pg.Node_AArrayExpr:
+		return c.array(n.AArrayExpr)
+	case *pg.Node_AIndirection:
+		return c.subscript(n.AIndirection)
+	case *pg.Node_GroupingFunc:
+		return &ast.GroupingCall{Pos: c.pos(n.GroupingFunc.Location), Args: c.exprs(n.GroupingFunc.Args)}
 	case *pg.Node_SetToDefault:
 		c.failf(c.pos(n.SetToDefault.Location), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	default:
@@ -121,8 +129,15 @@ func (c *converter) builtinName(pos ast.Pos, nodes []*pg.Node, kind string, unde
 func (c *converter) operation(e *pg.A_Expr) ast.Expr {
 	pos := c.pos(e.Location)
 	symbol := c.builtinName(pos, e.Name, "operator", sqlerr.UndefinedFunction)
+	switch row := e.Lexpr.GetRowExpr(); {
+	case row != nil && e.Kind == pg.A_Expr_Kind_AEXPR_IN:
+		return c.rowComparison(pos, symbol, row, e.Rexpr.GetList().GetItems())
+	case row != nil && e.Kind == pg.A_Expr_Kind_AEXPR_OP && (symbol == "=" || symbol == "<>"):
+		return c.rowComparison(pos, symbol, row, []*pg.Node{e.Rexpr})
+	}
 	switch e.Kind {
-	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE:
+	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE, pg.A_Expr_Kind_AEXPR_SIMILAR:
+		// The grammar has made SIMILAR TO a ~ with a call of similar_to_escape.
 		return &ast.Operator{Pos: pos, Symbol: symbol, Left: c.expr(e.Lexpr), Right: c.expr(e.Rexpr)}
 	case pg.A_Expr_Kind_AEXPR_DISTINCT, pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
 		test := &ast.IsDistinct{Pos: pos, Left: c.expr(e.Lexpr), Right: c.expr(e.Rexpr)}
@@ -134,12 +149,9 @@ func (c *converter) operation(e *pg.A_Expr) ast.Expr {
 	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN,
 		pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
 		return c.between(e)
-	case pg.A_Expr_Kind_AEXPR_SIMILAR:
-		c.refuse(pos, "SIMILAR TO", "Use LIKE, with OR between the alternatives.")
 	default:
-		c.refuse(pos, "comparing with ANY or ALL of an array", "List the values: x IN (a, b), or x NOT IN (a, b).")
+		return &ast.Quantified{Pos: pos, Symbol: symbol, All: e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, Left: c.expr(e.Lexpr), Array: c.expr(e.Rexpr)}
 	}
-	return nil
 }
 
 // call converts f with the given arguments in place of its own.
@@ -152,12 +164,6 @@ func (c *converter) call(f *pg.FuncCall, args []*pg.Node) *ast.Call {
 		Distinct: f.AggDistinct,
 	}
 	switch {
-	case f.Over != nil:
-		c.refuse(pos, "a window function with OVER", overHint)
-	case f.AggWithinGroup:
-		c.refuse(pos, "WITHIN GROUP", "Select the rows with ORDER BY, and pick one with OFFSET and LIMIT.")
-	case len(f.AggOrder) > 0:
-		c.refuse(pos, "ORDER BY in an aggregate", "Leave ORDER BY out of the call, or select the rows in order and combine them in the client.")
 	case f.FuncVariadic:
 		c.refuse(pos, "VARIADIC", "Pass each value as an argument of its own.")
 	case call.Name == "overlaps" && f.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX:
@@ -181,9 +187,17 @@ func (c *converter) call(f *pg.FuncCall, args []*pg.Node) *ast.Call {
 			c.failf(c.pos(named.Location), sqlerr.SyntaxError, "argument name %q used more than once", named.Name)
 		}
 		seen[named.Name] = true
-		call.Named = append(call.Named, ast.NamedArg{Pos: c.pos(named.Location), Name: named.Name, Value: c.expr(named.Arg)})
+		values := []*pg.Node{named.Arg}
+		if named.Name == "partition_by" {
+			values = flattenRows(nil, values)
+		}
+		for _, value := range values {
+			call.Named = append(call.Named, ast.NamedArg{Pos: c.pos(named.Location), Name: named.Name, Value: c.expr(value)})
+		}
 	}
+	call.OrderBy, call.WithinGroup = c.orderKeys(f.AggOrder), f.AggWithinGroup
 	call.Filter = c.expr(f.AggFilter)
+	call.Over = c.over(f.Over)
 	return call
 }
 

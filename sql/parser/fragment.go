@@ -15,6 +15,8 @@ type converter struct {
 	fragment []token
 	// shift is what to add to an offset in the fragment to get one in the text.
 	shift int
+	// windows is the WINDOW clause of the query that is being converted.
+	windows map[string]namedWindow
 }
 
 // grammar parses tokens that were just consumed, between a prefix and a suffix

@@ -15,9 +15,12 @@ const (
 	// has room for little more than this.
 	MaxDepth = 1000
 
-	// MaxRepeatedNodes bounds what a statement grows by when BETWEEN and
-	// CASE x WHEN are spelled out. Nested, they double its size at each level.
+	// MaxRepeatedNodes bounds what a statement grows by when BETWEEN, CASE x WHEN,
+	// lists of rows and named windows are spelled out. Nested, they double its size at each level.
 	MaxRepeatedNodes = 250_000
+
+	// MaxGroupingSets bounds the sets of one GROUP BY, once multiplied out.
+	MaxGroupingSets = 64
 )
 
 func tooDeep() *sqlerr.Error {

@@ -93,10 +93,10 @@ func qualifiedInterval(text string, t *pg.TypeName) (string, bool) {
 
 func (c *converter) typeName(t *pg.TypeName) ast.TypeName {
 	pos := c.pos(t.Location)
-	name := ast.TypeName{Pos: pos, Name: c.builtinName(pos, t.Names, "type", sqlerr.UndefinedObject)}
+	name := ast.TypeName{Pos: pos, Name: c.builtinName(pos, t.Names, "type", sqlerr.UndefinedObject), Array: len(t.ArrayBounds) > 0}
 	switch {
-	case len(t.ArrayBounds) > 0:
-		c.refuse(pos, "an array type", arrayHint)
+	case len(t.ArrayBounds) > 1:
+		c.refuseDimensions(pos)
 	case t.Setof, t.PctType:
 		c.refuse(pos, "SETOF or %TYPE", "Name the type alone.")
 	case name.Name == "interval" && len(t.Typmods) > 0:

@@ -101,6 +101,8 @@ func (p *parser) statement() ast.Statement {
 		return p.create()
 	case p.at("drop"):
 		return p.drop()
+	case p.at("alter"):
+		return p.alter()
 	case p.at("subscribe"):
 		return p.subscribe()
 	case p.at("copy", "(", "subscribe"):
@@ -131,12 +133,8 @@ func (p *parser) postgresStatement() ast.Statement {
 // syntax error: those with words of ours in them, and routines that were cut
 // short at the first semicolon of their body.
 func (p *parser) grammarWouldMisread() bool {
-	switch {
-	case p.at("alter", "source"), p.at("alter", "sink"), p.at("alter", "model"):
-		return true
-	case p.at("declare"):
+	if p.at("declare") {
 		return slices.ContainsFunc(p.tokens, func(t token) bool { return p.is(t, "subscribe") })
-	default:
-		return p.at("create") && locate(p.tokens, pg.Token_BEGIN_P, pg.Token_ATOMIC) != 0
 	}
+	return p.at("create") && locate(p.tokens, pg.Token_BEGIN_P, pg.Token_ATOMIC) != 0
 }

@@ -55,11 +55,11 @@ func (p printer) print(node any) string {
 	case *ast.Cast:
 		return p.list("::"+p.print(n.Type), n.Pos, n.Arg)
 	case *ast.Call:
-		if len(n.Named) == 0 && !n.Star && !n.Distinct && n.Filter == nil {
+		if len(n.Named) == 0 && !n.Star && !n.Distinct && n.Filter == nil && n.OrderBy == nil && n.Over == nil {
 			return p.list(n.Name, n.Pos, n.Args...)
 		}
 	case ast.TypeName:
-		return n.Name + strings.TrimSuffix(fmt.Sprint(n.Modifiers), "[]") + p.at(n.Position())
+		return n.Name + strings.TrimSuffix(fmt.Sprint(n.Modifiers), "[]") + map[bool]string{true: "[]"}[n.Array] + p.at(n.Position())
 	case ast.Name:
 		return n.String() + p.at(n.Position())
 	case ast.Target:
@@ -68,6 +68,10 @@ func (p printer) print(node any) string {
 		return fmt.Sprintf("%q", map[string]string(n))
 	case ast.JoinKind:
 		return []string{"inner", "left", "right", "full"}[n]
+	case ast.SubqueryKind:
+		return []string{"scalar", "exists", "any", "all", "array"}[n]
+	case ast.BoundKind:
+		return []string{"first", "preceding", "current", "following", "last"}[n]
 	case ast.TransactionOp:
 		return []string{"begin", "commit", "rollback"}[n]
 	case string, byte:

@@ -17,26 +17,31 @@ func (c *converter) subquery(node *pg.Node) *ast.Query {
 	return c.query(s)
 }
 
+var setOps = map[pg.SetOperation]ast.SetOp{
+	pg.SetOperation_SETOP_UNION:     ast.Union,
+	pg.SetOperation_SETOP_INTERSECT: ast.Intersect,
+	pg.SetOperation_SETOP_EXCEPT:    ast.Except,
+}
+
 func (c *converter) query(s *pg.SelectStmt) *ast.Query {
+	outer := c.windows
+	defer func() { c.windows = outer }()
+	c.windows = nil
+	c.nodes++
+
 	query := &ast.Query{With: c.with(s.WithClause)}
 	switch {
-	case s.Op == pg.SetOperation_SETOP_UNION:
-		query.Body = &ast.SetOperation{Op: ast.Union, All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
-	case s.Op == pg.SetOperation_SETOP_INTERSECT:
-		c.refuse(c.find(pg.Token_INTERSECT), "INTERSECT", "Join the two queries on all their columns, with SELECT DISTINCT.")
-	case s.Op == pg.SetOperation_SETOP_EXCEPT:
-		c.refuse(c.find(pg.Token_EXCEPT), "EXCEPT", "Use a LEFT JOIN, and keep the rows whose right side IS NULL.")
+	case s.Larg != nil:
+		query.Body = &ast.SetOperation{Op: setOps[s.Op], All: s.All, Left: c.query(s.Larg), Right: c.query(s.Rarg)}
 	case len(s.ValuesLists) > 0:
 		query.Body = c.values(s.ValuesLists, c.expr)
 	default:
 		query.Body = c.selectBody(s)
 	}
-	for _, key := range s.SortClause {
-		query.OrderBy = append(query.OrderBy, c.orderKey(key.GetSortBy()))
-	}
+	query.OrderBy = c.orderKeys(s.SortClause)
 	query.Limit, query.Offset = c.rowCount(s.LimitCount), c.rowCount(s.LimitOffset)
-	if s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES {
-		c.refuse(c.find(pg.Token_WITH, pg.Token_TIES), "WITH TIES", "Use ROWS ONLY, and add columns to ORDER BY that break the ties.")
+	if query.WithTies = s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES; query.WithTies && query.Limit == nil {
+		c.failf(c.find(pg.Token_WITH, pg.Token_TIES), sqlerr.InvalidLimit, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
 	}
 	if len(s.LockingClause) > 0 {
 		c.refuse(c.lockingClause(), "locking rows with FOR UPDATE or FOR SHARE", "Leave the clause out.")
@@ -63,21 +68,26 @@ func (c *converter) rowCount(node *pg.Node) ast.Expr {
 
 func (c *converter) with(clause *pg.WithClause) []ast.CTE {
 	if clause.GetRecursive() {
-		c.refuse(c.find(pg.Token_WITH, pg.Token_RECURSIVE), "WITH RECURSIVE", "Write one join for each step of the recursion.")
+		c.refuse(c.find(pg.Token_WITH, pg.Token_RECURSIVE), "WITH RECURSIVE", recursionHint)
 	}
 	var ctes []ast.CTE
 	for _, node := range clause.GetCtes() {
 		cte := node.GetCommonTableExpr()
 		pos := c.pos(cte.Location)
-		switch {
-		case cte.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways:
-			c.refuse(pos, "AS MATERIALIZED", "Leave MATERIALIZED out, or store the rows with CREATE MATERIALIZED VIEW.")
-		case cte.SearchClause != nil, cte.CycleClause != nil:
+		if cte.SearchClause != nil || cte.CycleClause != nil {
 			c.refuse(pos, "SEARCH or CYCLE", "Leave the clause out: it applies only to recursive queries.")
 		}
 		ctes = append(ctes, ast.CTE{Pos: pos, Name: cte.Ctename, Columns: words(cte.Aliascolnames), Query: c.subquery(cte.Ctequery)})
 	}
 	return ctes
+}
+
+func (c *converter) orderKeys(nodes []*pg.Node) []ast.OrderKey {
+	var keys []ast.OrderKey
+	for _, node := range nodes {
+		keys = append(keys, c.orderKey(node.GetSortBy()))
+	}
+	return keys
 }
 
 func (c *converter) orderKey(key *pg.SortBy) ast.OrderKey {
@@ -109,40 +119,33 @@ func (c *converter) values(lists []*pg.Node, convert func(*pg.Node) ast.Expr) *a
 }
 
 func (c *converter) selectBody(s *pg.SelectStmt) *ast.Select {
-	// Plain DISTINCT is a list of one empty node.
-	if first(s.DistinctClause).GetNode() != nil {
-		c.refuse(c.find(pg.Token_DISTINCT, pg.Token_ON), "DISTINCT ON", "Use GROUP BY with min or max, and join the result back for the other columns.")
-	}
 	if s.IntoClause != nil {
 		c.refuse(c.find(pg.Token_INTO), "SELECT INTO", "Create the table, and fill it with INSERT.")
 	}
-	body := &ast.Select{Distinct: len(s.DistinctClause) > 0}
-	for _, target := range s.TargetList {
-		body.Targets = append(body.Targets, c.target(target.GetResTarget()))
+	c.defineWindows(s.WindowClause)
+	body := &ast.Select{}
+	if first(s.DistinctClause).GetNode() != nil {
+		body.DistinctOn = c.exprs(s.DistinctClause)
+	} else {
+		// Plain DISTINCT is a list of one empty node.
+		body.Distinct = len(s.DistinctClause) > 0
 	}
+	body.Targets = c.targets(s.TargetList)
 	for _, item := range s.FromClause {
 		body.From = append(body.From, c.tableExpr(item))
 	}
 	body.Where = c.expr(s.WhereClause)
-	// GROUP BY DISTINCT only removes repeated grouping sets, and there is just one.
-	body.GroupBy = c.groupKeys(nil, s.GroupClause)
+	body.GroupBy, body.GroupingSets = c.groupBy(s.GroupClause, s.GroupDistinct)
 	body.Having = c.expr(s.HavingClause)
-	if len(s.WindowClause) > 0 {
-		c.refuse(c.find(pg.Token_WINDOW), "the WINDOW clause", overHint)
-	}
 	return body
 }
 
-// groupKeys appends the keys of GROUP BY, where (a, b) means the same as a, b.
-func (c *converter) groupKeys(keys []ast.Expr, nodes []*pg.Node) []ast.Expr {
+func (c *converter) targets(nodes []*pg.Node) []ast.Target {
+	var targets []ast.Target
 	for _, node := range nodes {
-		if row := node.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
-			keys = c.groupKeys(keys, row.Args)
-		} else {
-			keys = append(keys, c.expr(node))
-		}
+		targets = append(targets, c.target(node.GetResTarget()))
 	}
-	return keys
+	return targets
 }
 
 func (c *converter) target(target *pg.ResTarget) ast.Target {
@@ -174,8 +177,7 @@ func (c *converter) tableExpr(node *pg.Node) ast.TableExpr {
 	case *pg.Node_RangeVar:
 		return new(c.tableRef(n.RangeVar))
 	case *pg.Node_RangeSubselect:
-		c.checkLateral(n.RangeSubselect.Lateral)
-		return &ast.Subquery{Query: c.subquery(n.RangeSubselect.Subquery), Alias: alias(n.RangeSubselect.Alias)}
+		return &ast.Subquery{Lateral: n.RangeSubselect.Lateral, Query: c.subquery(n.RangeSubselect.Subquery), Alias: alias(n.RangeSubselect.Alias)}
 	case *pg.Node_RangeFunction:
 		return c.tableFunction(n.RangeFunction)
 	case *pg.Node_JoinExpr:
@@ -186,12 +188,6 @@ func (c *converter) tableExpr(node *pg.Node) ast.TableExpr {
 		c.refuse(c.locationOf(node), "XMLTABLE or JSON_TABLE", documentHint)
 	}
 	return nil
-}
-
-func (c *converter) checkLateral(lateral bool) {
-	if lateral {
-		c.refuse(c.find(pg.Token_LATERAL_P), "LATERAL", "Use a JOIN, with the condition that links the two sides in ON.")
-	}
 }
 
 // tableRef accepts ONLY, which changes nothing where no table inherits.
@@ -207,15 +203,13 @@ func alias(a *pg.Alias) ast.Alias {
 	return ast.Alias{Name: a.GetAliasname(), Columns: words(a.GetColnames())}
 }
 
+// tableFunction ignores LATERAL, since a function may always refer to the items before it.
 func (c *converter) tableFunction(f *pg.RangeFunction) *ast.TableFunction {
-	c.checkLateral(f.Lateral)
 	node := first(first(f.Functions).GetList().GetItems())
 	call := node.GetFuncCall()
 	switch {
 	case f.IsRowsfrom:
 		c.refuse(c.find(pg.Token_ROWS, pg.Token_FROM), "ROWS FROM", "Call each function as its own item of FROM.")
-	case f.Ordinality:
-		c.refuse(c.find(pg.Token_WITH, pg.Token_ORDINALITY), "WITH ORDINALITY", "Leave it out, and order the rows by one of their columns.")
 	case len(f.Coldeflist) > 0:
 		c.refuse(c.locationOf(f.Coldeflist[0]), "a column definition list", "Give only the names of the columns, as in AS t(a, b).")
 	case call == nil:
@@ -224,7 +218,7 @@ func (c *converter) tableFunction(f *pg.RangeFunction) *ast.TableFunction {
 	if c.err != nil {
 		return nil
 	}
-	function := &ast.TableFunction{Alias: alias(f.Alias)}
+	function := &ast.TableFunction{Ordinality: f.Ordinality, Alias: alias(f.Alias)}
 	args := call.Args
 	if input := first(args).GetSubLink(); input.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
 		function.Input, args = c.subquery(input.Subselect), args[1:]
@@ -246,8 +240,8 @@ var joinKinds = map[pg.JoinType]ast.JoinKind{
 }
 
 func (c *converter) join(j *pg.JoinExpr) *ast.Join {
-	if j.Alias != nil || j.JoinUsingAlias != nil {
-		c.refuse(c.locationOf(j.Rarg), "an alias for a join", "Give each table an alias, or wrap the join in (SELECT ...) AS name.")
+	if j.JoinUsingAlias != nil {
+		c.refuse(c.locationOf(j.Rarg), "an alias for the columns of USING", "Name those columns without a table.")
 	}
 	return &ast.Join{
 		Kind:    joinKinds[j.Jointype],
@@ -256,5 +250,6 @@ func (c *converter) join(j *pg.JoinExpr) *ast.Join {
 		On:      c.expr(j.Quals),
 		Using:   words(j.UsingClause),
 		Natural: j.IsNatural,
+		Alias:   alias(j.Alias),
 	}
 }

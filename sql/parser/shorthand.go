@@ -19,15 +19,20 @@ func negateIf(negate bool, e ast.Expr) ast.Expr {
 func (c *converter) operand(pos ast.Pos, node *pg.Node, uses int) ast.Expr {
 	before := c.nodes
 	e := c.expr(node)
-	extra := int64(c.nodes-before) * int64(uses-1)
-	if extra > int64(MaxRepeatedNodes-c.repeated) {
-		c.fail(pos, sqlerr.New(sqlerr.StatementTooComplex, "statement is too large once BETWEEN and CASE are spelled out").
-			WithHint("Compute the operand in a subquery, and refer to it by name."))
-		return nil
-	}
-	c.nodes += int(extra)
-	c.repeated += int(extra)
+	c.repeat(pos, c.nodes-before, uses-1)
 	return e
+}
+
+// repeat charges the statement for further uses of a tree of the given size.
+func (p *parser) repeat(pos ast.Pos, nodes, times int) {
+	extra := int64(nodes) * int64(times)
+	if extra > int64(MaxRepeatedNodes-p.repeated) {
+		p.fail(pos, sqlerr.New(sqlerr.StatementTooComplex, "statement is too large once its shorthand is spelled out").
+			WithHint("Compute the operand in a subquery, and refer to it by name."))
+		return
+	}
+	p.nodes += int(extra)
+	p.repeated += int(extra)
 }
 
 // between spells out BETWEEN with the same comparisons as PostgreSQL.
@@ -75,7 +80,9 @@ func (c *converter) caseExpr(e *pg.CaseExpr) *ast.Case {
 // booleanTest spells out IS [NOT] TRUE, FALSE and UNKNOWN.
 func (c *converter) booleanTest(test *pg.BooleanTest) ast.Expr {
 	pos, kind := c.pos(test.Location), test.Booltesttype
-	arg := &ast.Cast{Pos: pos, Arg: c.expr(test.Arg), Type: ast.TypeName{Pos: pos, Name: "bool"}}
+	// NOT NOT x demands a boolean, where a cast would let an integer through.
+	not := func(e ast.Expr) ast.Expr { return &ast.Logic{Pos: pos, Op: ast.Not, Args: []ast.Expr{e}} }
+	arg := not(not(c.expr(test.Arg)))
 	differsFrom := func(value string) ast.Expr {
 		return &ast.IsDistinct{Pos: pos, Left: arg, Right: &ast.Literal{Pos: pos, Kind: ast.BoolLiteral, Text: value}}
 	}

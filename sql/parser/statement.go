@@ -39,27 +39,20 @@ func (c *converter) statement(node *pg.Node) ast.Statement {
 	return nil
 }
 
-const upsertHint = "Run UPDATE, and then INSERT if it changed no row."
+const upsertHint = "Use INSERT ... ON CONFLICT."
 
-// checkChange refuses the clauses that INSERT, UPDATE and DELETE have in common.
-func (c *converter) checkChange(with *pg.WithClause, returning []*pg.Node) {
+// checkWith refuses a WITH clause before INSERT, UPDATE or DELETE.
+func (c *converter) checkWith(with *pg.WithClause) {
 	if with != nil {
 		c.refuse(c.pos(with.Location), "WITH before INSERT, UPDATE or DELETE", "Put WITH inside the query: INSERT INTO t WITH ... SELECT ....")
-	}
-	if len(returning) > 0 {
-		c.refuse(c.find(pg.Token_RETURNING), "RETURNING", "Read the rows with a separate SELECT.")
 	}
 }
 
 func (c *converter) insert(s *pg.InsertStmt) *ast.Insert {
-	c.checkChange(s.WithClause, s.ReturningList)
-	if s.OnConflictClause != nil {
-		c.refuse(c.pos(s.OnConflictClause.Location), "ON CONFLICT", upsertHint)
-	}
+	c.checkWith(s.WithClause)
 	if s.Override != pg.OverridingKind_OVERRIDING_NOT_SET {
 		c.refuse(c.find(pg.Token_OVERRIDING), "OVERRIDING", "Leave it out: there are no identity columns.")
 	}
-	// Only ON CONFLICT and RETURNING could refer to the table's alias.
 	insert := &ast.Insert{Table: c.tableRef(s.Relation).Name}
 	for _, column := range s.Cols {
 		insert.Columns = append(insert.Columns, c.assignedColumn(column.GetResTarget()))
@@ -71,7 +64,35 @@ func (c *converter) insert(s *pg.InsertStmt) *ast.Insert {
 	default:
 		insert.Source = c.query(source)
 	}
+	insert.Alias = s.Relation.Alias.GetAliasname()
+	insert.OnConflict = c.onConflict(s.OnConflictClause)
+	insert.Returning = c.targets(s.ReturningList)
 	return insert
+}
+
+func (c *converter) onConflict(clause *pg.OnConflictClause) *ast.OnConflict {
+	if clause == nil {
+		return nil
+	}
+	const keyHint = "List the columns of the primary key alone."
+	conflict := &ast.OnConflict{Pos: c.pos(clause.Location), Constraint: clause.Infer.GetConname()}
+	switch {
+	case clause.Infer == nil && len(clause.TargetList) > 0:
+		c.fail(conflict.Pos, sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
+			WithHint("For example, ON CONFLICT (column_name)."))
+	case clause.Infer.GetWhereClause() != nil:
+		c.refuse(c.pos(clause.Infer.Location), "WHERE in a conflict target", keyHint)
+	}
+	for _, node := range clause.Infer.GetIndexElems() {
+		pos, key := c.pos(clause.Infer.Location), node.GetIndexElem()
+		if key.Name == "" || len(key.Collation) > 0 || len(key.Opclass) > 0 ||
+			key.Ordering != pg.SortByDir_SORTBY_DEFAULT || key.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_DEFAULT {
+			c.refuse(pos, "an expression or index option in a conflict target", keyHint)
+		}
+		conflict.Columns = append(conflict.Columns, ast.Name{Pos: pos, Name: key.Name})
+	}
+	conflict.Set, conflict.Where = c.assignments(clause.TargetList), c.expr(clause.WhereClause)
+	return conflict
 }
 
 // isBareValues reports whether s is VALUES with no other clause, which is the
@@ -89,32 +110,40 @@ func (c *converter) assignedColumn(target *pg.ResTarget) ast.Name {
 	return name
 }
 
-const keyListHint = "Select the keys first, and list them in WHERE key IN (...)."
+const keyListHint = "Read the other table in a subquery, as in WHERE key IN (SELECT ...)."
 
 func (c *converter) update(s *pg.UpdateStmt) *ast.Update {
-	c.checkChange(s.WithClause, s.ReturningList)
+	c.checkWith(s.WithClause)
 	if len(s.FromClause) > 0 {
 		c.refuse(c.find(pg.Token_FROM), "UPDATE ... FROM", keyListHint)
 	}
-	update := &ast.Update{Table: c.tableRef(s.Relation)}
-	for _, node := range s.TargetList {
+	return &ast.Update{
+		Table:     c.tableRef(s.Relation),
+		Set:       c.assignments(s.TargetList),
+		Where:     c.expr(s.WhereClause),
+		Returning: c.targets(s.ReturningList),
+	}
+}
+
+func (c *converter) assignments(nodes []*pg.Node) []ast.Assignment {
+	var set []ast.Assignment
+	for _, node := range nodes {
 		target := node.GetResTarget()
 		column := c.assignedColumn(target)
 		if target.Val.GetMultiAssignRef() != nil {
 			c.refuse(column.Pos, "assigning to a list of columns", "Write SET a = ..., b = ....")
 		}
-		update.Set = append(update.Set, ast.Assignment{Column: column, Value: c.exprOrDefault(target.Val)})
+		set = append(set, ast.Assignment{Column: column, Value: c.exprOrDefault(target.Val)})
 	}
-	update.Where = c.expr(s.WhereClause)
-	return update
+	return set
 }
 
 func (c *converter) delete(s *pg.DeleteStmt) *ast.Delete {
-	c.checkChange(s.WithClause, s.ReturningList)
+	c.checkWith(s.WithClause)
 	if len(s.UsingClause) > 0 {
 		c.refuse(c.find(pg.Token_USING), "DELETE ... USING", keyListHint)
 	}
-	return &ast.Delete{Table: c.tableRef(s.Relation), Where: c.expr(s.WhereClause)}
+	return &ast.Delete{Table: c.tableRef(s.Relation), Where: c.expr(s.WhereClause), Returning: c.targets(s.ReturningList)}
 }
 
 func (c *converter) transaction(s *pg.TransactionStmt) *ast.Transaction {

@@ -13,7 +13,7 @@ func (p *parser) objectKind() ast.ObjectKind {
 	if p.accept("materialized", "view") {
 		return ast.ViewObject
 	}
-	for _, kind := range []ast.ObjectKind{ast.TableObject, ast.SourceObject, ast.SinkObject, ast.ModelObject} {
+	for _, kind := range []ast.ObjectKind{ast.TableObject, ast.SourceObject, ast.PlainViewObject, ast.SinkObject, ast.ModelObject} {
 		if p.accept(string(kind)) {
 			return kind
 		}
@@ -26,6 +26,7 @@ func (p *parser) create() ast.Statement {
 	p.expect("create")
 	modifier := p.peek(0)
 	replace := p.accept("or", "replace")
+	modifiersEnd := p.next
 	_ = p.accept("global") || p.accept("local")
 	transient := p.accept("temp") || p.accept("temporary") || p.accept("unlogged")
 	kindAt := p.next
@@ -34,16 +35,19 @@ func (p *parser) create() ast.Statement {
 	case kind == "":
 		p.next = start
 		return p.postgresStatement()
-	case replace:
+	case replace && kind != ast.ViewObject && kind != ast.PlainViewObject:
 		p.refuse(modifier.pos(), "CREATE OR REPLACE", "Drop the "+string(kind)+", then create it again.")
 	case transient:
 		p.refuse(modifier.pos(), "a temporary or unlogged "+string(kind), "Create an ordinary one, and drop it when you are done.")
-	case kindAt != start+1:
+	case kindAt != modifiersEnd:
 		p.fail(0, p.syntaxError(p.tokens[kindAt]))
 	}
 
-	head := ast.Create{Text: p.text[p.tokens[start].start:p.tokens[len(p.tokens)-1].end]}
+	head := ast.Create{OrReplace: replace, Text: p.text[p.tokens[start].start:p.tokens[len(p.tokens)-1].end]}
 	if p.at("if", "not") {
+		if replace {
+			p.unexpected("Write either OR REPLACE or IF NOT EXISTS.")
+		}
 		p.expect("if", "not", "exists")
 		head.IfNotExists = true
 	}
@@ -60,6 +64,8 @@ func (p *parser) create() ast.Statement {
 		return p.createSource(head)
 	case ast.ViewObject:
 		return p.createView(head)
+	case ast.PlainViewObject:
+		return p.createPlainView(head)
 	case ast.SinkObject:
 		return p.createSink(head)
 	default:
@@ -69,14 +75,39 @@ func (p *parser) create() ast.Statement {
 	}
 }
 
-func (p *parser) createView(head ast.Create) *ast.CreateView {
-	view := &ast.CreateView{Create: head}
+// columnNames reads the names that a view gives its columns, if it does.
+func (p *parser) columnNames() []string {
+	var names []string
 	if p.accept("(") {
 		for more := true; more; more = p.accept(",") {
-			view.Columns = append(view.Columns, p.identifier())
+			names = append(names, p.identifier())
 		}
 		p.expect(")")
 	}
+	return names
+}
+
+func (p *parser) createPlainView(head ast.Create) *ast.CreatePlainView {
+	view := &ast.CreatePlainView{Create: head, Columns: p.columnNames()}
+	if p.at("with") {
+		p.refuse(p.peek(0).pos(), "an option of a view", "Leave the WITH clause out.")
+	}
+	p.expect("as")
+	view.Query = p.embeddedQuery(p.takeUntil(func() bool {
+		return p.at("emit", "on", "window") ||
+			p.at("with", "check") || p.at("with", "local", "check") || p.at("with", "cascaded", "check")
+	}))
+	switch {
+	case p.at("emit"):
+		p.refuse(p.peek(0).pos(), "EMIT in a view that is not materialized", "Use CREATE MATERIALIZED VIEW.")
+	case p.at("with"):
+		p.refuse(p.peek(0).pos(), "WITH CHECK OPTION", "Leave it out: rows cannot be changed through a view.")
+	}
+	return view
+}
+
+func (p *parser) createView(head ast.Create) *ast.CreateView {
+	view := &ast.CreateView{Create: head, Columns: p.columnNames()}
 	view.Options = p.options()
 	if p.at("using") || p.at("tablespace") {
 		p.refuse(p.peek(0).pos(), "USING or TABLESPACE", storageHint)
@@ -173,19 +204,22 @@ func (p *parser) copySubscribe() *ast.CopyOut {
 func (p *parser) explain() *ast.Explain {
 	p.expect("explain")
 	t := p.peek(0)
+	analyze := p.accept("analyze") || p.accept("analyse")
 	switch {
-	case p.at("analyze"), p.at("analyse"):
-		p.refuse(t.pos(), "EXPLAIN ANALYZE", "Use EXPLAIN without ANALYZE to see the plan.")
 	case p.at("verbose"), t.kind == openParen && p.peek(1).isWord() && !p.peek(1).startsQuery():
 		p.refuse(t.pos(), "EXPLAIN with options", "Write EXPLAIN directly before the statement.")
 	case p.accept("materialized", "view"), p.accept("view"), p.accept("sink"), p.accept("model"):
-		return &ast.Explain{View: p.name()}
+		return &ast.Explain{View: p.name(), Analyze: analyze}
+	case analyze:
+		p.refuse(t.pos(), "EXPLAIN ANALYZE of a statement", "Use EXPLAIN to see its plan, or EXPLAIN ANALYZE VIEW name for a view that is running.")
 	case p.at("explain"):
 		p.unexpected("")
 	}
 	statement := p.statement()
 	switch statement.(type) {
 	case *ast.Query, *ast.Subscribe, *ast.CreateView, *ast.CreateSink, *ast.CreateModel, *ast.CreateTable, *ast.CreateSource:
+	case *ast.CreatePlainView:
+		p.refuse(t.pos(), "EXPLAIN of CREATE VIEW", "Explain the query of the view.")
 	case *ast.Insert, *ast.Update, *ast.Delete:
 		p.refuse(t.pos(), "EXPLAIN of INSERT, UPDATE or DELETE", "Explain a SELECT of the same rows.")
 	default:
@@ -206,10 +240,14 @@ func (p *parser) createTable(head ast.Create) *ast.CreateTable {
 	table.Columns, table.PrimaryKey = c.tableDefinition(node)
 	for _, column := range table.Columns {
 		if _, ok := list.nodeLabels[column.Pos]; ok {
-			p.refuse(column.Pos, "FROM NODE LABEL in a table", "Declare the column in a source that is read at edge nodes.")
+			p.refuseNodeLabel(column.Pos)
 		}
 	}
 	return table
+}
+
+func (p *parser) refuseNodeLabel(pos ast.Pos) {
+	p.refuse(pos, "FROM NODE LABEL in a table", "Declare the column in a source that is read at edge nodes.")
 }
 
 func (p *parser) createSource(head ast.Create) *ast.CreateSource {

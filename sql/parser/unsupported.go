@@ -12,10 +12,9 @@ import (
 
 // Hints that several refusals share.
 const (
-	arrayHint    = "Keep each element in a row or a column of its own."
-	collateHint  = "Leave COLLATE out. To ignore case, compare with lower()."
-	documentHint = "Declare the fields as columns of a source, which reads them from each document."
-	overHint     = "Aggregate with GROUP BY, over tumble() or hop() for windows of time, and join the result back."
+	recursionHint = "Write one join for each step of the recursion."
+	collateHint   = "Leave COLLATE out. To ignore case, compare with lower()."
+	documentHint  = "Use the jsonb operators and functions, such as ->> and jsonb_build_object."
 )
 
 func (p *parser) refuseDatabaseName(pos ast.Pos) {
@@ -26,18 +25,10 @@ func (p *parser) refuseDatabaseName(pos ast.Pos) {
 func (c *converter) refuseExpr(node *pg.Node) {
 	pos := c.locationOf(node)
 	switch node.Node.(type) {
-	case *pg.Node_SubLink:
-		c.refuse(pos, "a subquery in an expression", "Move the subquery to FROM, and join it.")
-	case *pg.Node_AArrayExpr:
-		c.refuse(pos, "an array", arrayHint)
-	case *pg.Node_AIndirection:
-		c.refuse(pos, "a subscript or field selection", arrayHint)
 	case *pg.Node_RowExpr:
-		c.refuse(pos, "a row constructor", "Select or compare the columns one by one.")
+		c.refuse(pos, "a row constructor", rowHint)
 	case *pg.Node_CollateClause:
 		c.refuse(pos, "COLLATE", collateHint)
-	case *pg.Node_GroupingSet, *pg.Node_GroupingFunc:
-		c.refuse(pos, "grouping by GROUPING SETS, ROLLUP or CUBE", "Write one GROUP BY query for each set, and combine them with UNION ALL.")
 	case *pg.Node_CurrentOfExpr:
 		c.refuse(c.find(pg.Token_CURRENT_P, pg.Token_OF), "WHERE CURRENT OF", "Choose the row by its key.")
 	case *pg.Node_MergeSupportFunc:
@@ -79,39 +70,38 @@ func firstLocation(m protoreflect.Message) int32 {
 
 // statementHints is keyed by a command, or else by its first word.
 var statementHints = map[string]string{
-	"CREATE VIEW":      "Use CREATE MATERIALIZED VIEW, which stays up to date by itself.",
-	"DROP VIEW":        "Use DROP MATERIALIZED VIEW.",
-	"CREATE INDEX":     "Give the table a PRIMARY KEY, or keep the rows that you need in a materialized view.",
-	"CREATE SCHEMA":    "Create objects in the schema public.",
-	"CREATE DATABASE":  "Use the database that you are connected to, or start another server.",
-	"CREATE SEQUENCE":  identityHint,
-	"CREATE FUNCTION":  "Write the expression in the query itself.",
-	"CREATE PROCEDURE": "Send the statements from the client.",
-	"CREATE TRIGGER":   "React to changes with a materialized view, a sink or SUBSCRIBE.",
-	"ALTER":            "Drop the object, then create it again.",
-	"TRUNCATE":         "Use DELETE without WHERE.",
-	"REFRESH":          "Materialized views stay up to date by themselves. FLUSH waits for input that has already arrived.",
-	"PREPARE":          "Use your driver's prepared statements.",
-	"EXECUTE":          "Use your driver's prepared statements.",
-	"DECLARE":          cursorHint,
-	"FETCH":            cursorHint,
-	"MOVE":             cursorHint,
-	"CLOSE":            cursorHint,
-	"LISTEN":           "Use SUBSCRIBE TO a table or view.",
-	"NOTIFY":           "Insert into a table that others SUBSCRIBE TO.",
-	"DISCARD":          "Use RESET ALL and DEALLOCATE ALL.",
-	"VACUUM":           maintenanceHint,
-	"ANALYZE":          maintenanceHint,
-	"REINDEX":          maintenanceHint,
-	"CLUSTER":          maintenanceHint,
-	"CHECKPOINT":       "Use FLUSH.",
+	"CREATE RECURSIVE VIEW": recursionHint,
+	"CREATE INDEX":          "Give the table a PRIMARY KEY, or keep the rows that you need in a materialized view.",
+	"CREATE SCHEMA":         "Create objects in the schema public.",
+	"CREATE DATABASE":       "Use the database that you are connected to, or start another server.",
+	"CREATE SEQUENCE":       identityHint,
+	"CREATE FUNCTION":       "Write the expression in the query itself.",
+	"CREATE PROCEDURE":      "Send the statements from the client.",
+	"CREATE TRIGGER":        "React to changes with a materialized view, a sink or SUBSCRIBE.",
+	"ALTER":                 alterHint,
+	"TRUNCATE":              "Use DELETE without WHERE.",
+	"REFRESH":               "Materialized views stay up to date by themselves. FLUSH waits for input that has already arrived.",
+	"PREPARE":               "Use your driver's prepared statements.",
+	"EXECUTE":               "Use your driver's prepared statements.",
+	"DECLARE":               cursorHint,
+	"FETCH":                 cursorHint,
+	"MOVE":                  cursorHint,
+	"CLOSE":                 cursorHint,
+	"LISTEN":                "Use SUBSCRIBE TO a table or view.",
+	"NOTIFY":                "Insert into a table that others SUBSCRIBE TO.",
+	"DISCARD":               "Use RESET ALL and DEALLOCATE ALL.",
+	"VACUUM":                maintenanceHint,
+	"ANALYZE":               maintenanceHint,
+	"REINDEX":               maintenanceHint,
+	"CLUSTER":               maintenanceHint,
+	"CHECKPOINT":            "Use FLUSH.",
 }
 
 const (
 	cursorHint      = "Run the query directly, with a fetch size in your driver. To stream changes, use COPY (SUBSCRIBE TO name) TO STDOUT."
 	maintenanceHint = "Leave it out: Headwater maintains its storage by itself."
 	statementsHint  = "Headwater runs SELECT, INSERT, UPDATE, DELETE, COPY TO, SUBSCRIBE and EXPLAIN, " +
-		"and CREATE and DROP for tables, sources, materialized views, sinks and models."
+		"and CREATE, ALTER and DROP for tables, sources, views, sinks and models."
 )
 
 // refuseStatement names a statement by its leading words, and refuses it.
@@ -122,9 +112,9 @@ func (p *parser) refuseStatement(tokens []token) {
 	kind:
 		for _, t := range tokens[1:] {
 			switch t.kind {
-			case pg.Token_OR, pg.Token_REPLACE, pg.Token_UNIQUE, pg.Token_RECURSIVE,
+			case pg.Token_OR, pg.Token_REPLACE, pg.Token_UNIQUE,
 				pg.Token_GLOBAL, pg.Token_LOCAL, pg.Token_TEMP, pg.Token_TEMPORARY, pg.Token_UNLOGGED:
-			case pg.Token_MATERIALIZED, pg.Token_FOREIGN, pg.Token_EVENT, pg.Token_DEFAULT, pg.Token_ACCESS, pg.Token_TEXT_P:
+			case pg.Token_MATERIALIZED, pg.Token_RECURSIVE, pg.Token_FOREIGN, pg.Token_EVENT, pg.Token_DEFAULT, pg.Token_ACCESS, pg.Token_TEXT_P:
 				command += " " + strings.ToUpper(p.spelling(t))
 			default:
 				command += " " + strings.ToUpper(p.spelling(t))
