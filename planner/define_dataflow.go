@@ -2,24 +2,34 @@ package planner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/options"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
 // stream binds the query of a view, sink or model.
 func (d definition) stream(s ast.Stream) relation {
-	d.refuseOptions("max_latency", "state_ttl", "retain", "node_wait", "backfill")
+	d.refuseOptions("max_latency", "retain", "node_wait", "backfill")
 	if d.options.Choice("engine", "native", "native", "flink", "auto") == "flink" {
 		unsupported(nowhere, "engine = 'flink'", "Leave the option out.")
 	}
 	placement := d.options.Choice("placement", "auto", "auto", "cloud", "edge")
-	d.mode = mode{continuous: true, onClose: s.EmitOnClose, inCloud: placement == "cloud"}
+	d.mode = mode{continuous: true, onClose: s.EmitOnClose, inCloud: placement == "cloud", ttl: d.longDuration("state_ttl")}
 	return d.typedQuery(s.Query)
+}
+
+// longDuration reads an option that is at least a second long, or returns 0 if it is absent.
+func (d definition) longDuration(name string) int64 {
+	return options.Parse(d.options, name, 0, "a duration of at least 1 second, such as '7 days'", func(text string) (int64, bool) {
+		micros, ok := parseDuration(text)
+		return micros, ok && micros >= time.Second.Microseconds()
+	})
 }
 
 func (d definition) result(r relation) {
@@ -40,7 +50,7 @@ func (d definition) view(stmt *ast.CreateView) *catalog.Object {
 func (d definition) sink(stmt *ast.CreateSink) *catalog.Object {
 	d.refuseOptions("nodes", "expire_after")
 	d.result(d.stream(stmt.Stream))
-	_, err := connectors.NewSink(d.connector("engine", "placement"))
+	_, err := connectors.NewSink(d.connector("engine", "placement", "state_ttl"))
 	check(nowhere, err)
 	return d.Object
 }

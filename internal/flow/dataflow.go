@@ -41,6 +41,8 @@ type dataflowProgress struct {
 	Started bool
 	// Rows counts the changes that the plan has given.
 	Rows int64
+	// Now is the time of the last epoch. It never falls, whatever the wall clock does.
+	Now int64 `json:",omitempty"`
 	// Failure is what stopped the dataflow for good.
 	Failure *sqlerr.Error `json:",omitempty"`
 }
@@ -83,7 +85,7 @@ func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 // takeHistory moves replayed rows into an epoch, and reports whether the
 // dataflow needs one whatever else there is.
 func (d *dataflow) takeHistory(w *work) bool {
-	needed := d.exec != nil && !d.primed
+	needed := d.exec != nil && !d.primed || d.overdue(w.now)
 	for _, in := range d.inputs {
 		if !in.progress().Live {
 			needed = in.relation != nil || in.takeReplay(w) || needed
@@ -94,11 +96,12 @@ func (d *dataflow) takeHistory(w *work) bool {
 
 // run takes the dataflow through an epoch. Only a failure of the store is returned.
 func (d *dataflow) run(w *work) error {
-	if d.exec == nil || d.primed && !w.seal && !slices.ContainsFunc(d.inputs, func(in *input) bool { return in.active(w) }) {
+	if d.exec == nil || d.primed && !w.seal && !d.overdue(w.now) && !slices.ContainsFunc(d.inputs, func(in *input) bool { return in.active(w) }) {
 		return nil
 	}
 	progress := d.progress.change()
-	e := exec.Epoch{First: !progress.Started, Hold: d.shipment != nil && !w.seal}
+	progress.Now = max(progress.Now, w.now)
+	e := exec.Epoch{First: !progress.Started, Hold: d.shipment != nil && !w.seal, Now: progress.Now}
 	for _, in := range d.inputs {
 		feed, err := in.feed(w)
 		if err != nil {

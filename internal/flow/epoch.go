@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"time"
+
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
@@ -21,10 +23,15 @@ type work struct {
 	borrowed []chunk
 	// seal makes an edge node let go of what it holds back, before a checkpoint.
 	seal bool
+	// now is the wall clock, which all dataflows of the epoch share.
+	now int64
 }
 
 func newWork() *work {
-	return &work{changes: map[plan.ID][]*column.Batch{}, moved: map[plan.ID]bool{}, history: map[*input][]*column.Batch{}}
+	return &work{
+		changes: map[plan.ID][]*column.Batch{}, moved: map[plan.ID]bool{}, history: map[*input][]*column.Batch{},
+		now: time.Now().UnixMicro(),
+	}
 }
 
 // add gives the epoch changes to a relation or fragment.

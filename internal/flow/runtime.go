@@ -151,19 +151,21 @@ func (r *Runtime) Identity() string { return r.identity }
 
 func (r *Runtime) loop() {
 	defer close(r.stopped)
-	timer := time.NewTimer(0)
+	timer, tick := time.NewTimer(0), time.NewTimer(0)
 	for r.life.Err() == nil {
 		var err error
 		select {
 		case <-r.life.Done():
 		case <-r.wakeups:
 		case <-timer.C:
+		case <-tick.C:
 		case request := <-r.requests:
 			request()
 		case err = <-r.checkpoints.done:
 			err = r.endCheckpoint(err)
 		}
 		if err == nil && r.life.Err() == nil {
+			r.scheduleTick(tick) // first, so that a second which begins during the step is not missed
 			err = r.step(timer)
 		}
 		if err != nil && r.life.Err() == nil {
