@@ -32,7 +32,10 @@ func FindCast(from, to types.Type, context CastContext) (newKernel func() Kernel
 	if !to.Limited || from == to {
 		return convert, true
 	}
-	fit := perRow(fitModifiers(to, context))
+	fit := perRow(fitModifiers(to.Element(), context))
+	if to.Kind.IsArray() {
+		fit = castElements(fit, to.Kind.Element(), to.Kind.Element())
+	}
 	if from.Kind == to.Kind {
 		return fit, true
 	}
@@ -59,6 +62,16 @@ func findConversion(from, to types.Kind) (func() Kernel, CastContext) {
 		return perRow(castFromText), Explicit
 	case to.IsString():
 		return perRow(func(r *kernelRow) error { return r.putAppended(r.appendAsText(r.out.Data, 0)) }), Assignment
+	case from.IsArray() && to.IsArray():
+		convert, needs := findConversion(from.Element(), to.Element())
+		if convert == nil {
+			return nil, Explicit
+		}
+		return castElements(convert, from.Element(), to.Element()), needs
+	case from == types.JSONB && (to == types.Bool || to == types.Numeric):
+		return perRow(castJSONBScalar(to)), Explicit
+	case from == types.JSONB && to.IsNumber():
+		return chainCasts(perRow(castJSONBScalar(to)), types.Numeric, numberCast(types.Numeric, to)), Explicit
 	case from.IsNumber() && to.IsNumber():
 		if slices.Index(wideningOrder, from) < slices.Index(wideningOrder, to) {
 			return numberCast(from, to), Implicit
@@ -80,6 +93,16 @@ func findConversion(from, to types.Kind) (func() Kernel, CastContext) {
 		return timeCast(clockAtInstant, types.Timestamptz), Assignment
 	case [2]types.Kind{types.Timestamp, types.Date}, [2]types.Kind{types.Timestamptz, types.Date}:
 		return timeCast(dateAtInstant, from), Assignment
+	case [2]types.Kind{types.Timestamp, types.Time}, [2]types.Kind{types.Timestamptz, types.Time}:
+		return perRow(castTimestampToTime), Assignment
+	case [2]types.Kind{types.Time, types.Interval}:
+		return perRow(func(r *kernelRow) error { return r.putSpan(types.Span{Micros: r.int(0)}, nil) }), Implicit
+	case [2]types.Kind{types.Interval, types.Time}:
+		return perRow(func(r *kernelRow) error { return r.putInt(timeOfDay(r.span(0).Micros), nil) }), Assignment
+	case [2]types.Kind{types.JSON, types.JSONB}:
+		return perRow(castFromText), Assignment
+	case [2]types.Kind{types.JSONB, types.JSON}:
+		return copyColumn, Assignment
 	}
 	return nil, Explicit
 }
@@ -101,6 +124,41 @@ func castBoolToInt(r *kernelRow) error {
 		return r.putInt(1, nil)
 	}
 	return r.putInt(0, nil)
+}
+
+func castTimestampToTime(r *kernelRow) error {
+	if types.IsInfinite(r.int(0)) {
+		return r.putNullResult()
+	}
+	return r.putInt(timeOfDay(r.int(0)+types.ZoneOffset(r.int(0), r.zoneFor(r.args[0].Type.Kind))), nil)
+}
+
+// castJSONBScalar reads a JSON boolean for kind Bool, and a JSON number, as a
+// numeric, for any other.
+func castJSONBScalar(to types.Kind) rowFunc {
+	wanted := "numeric"
+	if to == types.Bool {
+		wanted = "boolean"
+	}
+	return func(r *kernelRow) error {
+		found := "numeric"
+		switch r.bytes(0)[0] {
+		case '{':
+			found = "object"
+		case '[':
+			found = "array"
+		case '"':
+			found = "string"
+		case 'n':
+			found = "null"
+		case 't', 'f':
+			found = "boolean"
+		}
+		if found != wanted {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb %s to type %s", found, to)
+		}
+		return castFromText(r)
+	}
 }
 
 // timeCast converts by the calendar that values of kind k follow.
@@ -177,6 +235,8 @@ func fitModifiers(t types.Type, context CastContext) rowFunc {
 		return func(r *kernelRow) error { return r.putDecimal(r.decimal(0).Fit(t.Precision, t.Scale)) }
 	case t.Kind.IsTimestamp():
 		return func(r *kernelRow) error { return r.putInt(types.RoundTimestamp(r.int(0), t.Precision), nil) }
+	case t.Kind == types.Time:
+		return func(r *kernelRow) error { return r.putInt(types.RoundTime(r.int(0), t.Precision), nil) }
 	case context == Explicit:
 		return func(r *kernelRow) error {
 			text := r.bytes(0)

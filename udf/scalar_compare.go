@@ -10,17 +10,23 @@ import (
 var orderedKinds = kindList{
 	types.Bool, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric,
 	types.Text, types.Bytea, types.Date, types.Timestamp, types.Timestamptz, types.Interval,
+	types.Time, types.UUID, types.JSONB,
 }
 
 func init() {
 	for _, k := range orderedKinds {
-		registerComparisons(k, k)
-		RegisterScalar(Scalar{Name: "greatest", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(1)})
-		RegisterScalar(Scalar{Name: "least", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(-1)})
+		registerOrder(k)
+		registerOrder(k.Array())
 	}
 	// Without these, an integer compared with a real would be rounded to a real.
 	registerComparisons(types.Float4, types.Float8)
 	registerComparisons(types.Float8, types.Float4)
+}
+
+func registerOrder(k types.Kind) {
+	registerComparisons(k, k)
+	RegisterScalar(Scalar{Name: "greatest", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(1)})
+	RegisterScalar(Scalar{Name: "least", Args: kindList{k}, Variadic: true, Result: k, New: pickExtreme(-1)})
 }
 
 // comparisonLoop sets out[i] to whether a relation holds between a and b in row
@@ -35,7 +41,7 @@ func registerComparisons(left, right types.Kind) {
 		equal, less = equalInts, lessInts
 	case left.Layout() == types.FloatLayout:
 		equal, less = equalFloats, lessFloats
-	case left == types.Text, left == types.Bytea:
+	case left.Layout() == types.BytesLayout && !left.HasVariants():
 		equal = equalBytes
 	}
 	register := func(name string, loop comparisonLoop, first int, opposite bool) {
@@ -98,13 +104,13 @@ func equalBytes(a, b *column.Vector, out []bool, opposite bool) {
 
 func equalValues(a, b *column.Vector, out []bool, opposite bool) {
 	for i := range out {
-		out[i] = (column.Compare(a, i, b, i) == 0) != opposite
+		out[i] = !a.IsNull(i) && !b.IsNull(i) && (column.Compare(a, i, b, i) == 0) != opposite
 	}
 }
 
 func lessValues(a, b *column.Vector, out []bool, opposite bool) {
 	for i := range out {
-		out[i] = (column.Compare(a, i, b, i) < 0) != opposite
+		out[i] = !a.IsNull(i) && !b.IsNull(i) && (column.Compare(a, i, b, i) < 0) != opposite
 	}
 }
 

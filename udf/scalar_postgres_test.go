@@ -142,7 +142,7 @@ func (o *scalarOracle) sampleColumn(k types.Kind, choices []string, rows int) *c
 		switch {
 		case choices != nil:
 			text = pickSample(o.rng, choices)
-		case o.rng.IntN(2) == 0:
+		case o.rng.IntN(2) == 0 && !k.IsArray():
 			text = pickSample(o.rng, edgeSamples(k))
 		default:
 			text = randomSample(o.rng, k)
@@ -154,7 +154,15 @@ func (o *scalarOracle) sampleColumn(k types.Kind, choices []string, rows int) *c
 	return v
 }
 
-var comparedKinds = append(kindList{types.Varchar}, orderedKinds...)
+var comparedKinds = withArrayKinds(types.Elements())
+
+func withArrayKinds(elements kindList) kindList {
+	all := slices.Clone(elements)
+	for _, k := range elements {
+		all = append(all, k.Array())
+	}
+	return all
+}
 
 func castSpelling(to types.Type) func([]string) string {
 	return func(args []string) string { return args[0] + "::" + to.String() }
@@ -164,7 +172,9 @@ func (o *scalarOracle) testInput(t *testing.T) {
 	for _, k := range comparedKinds {
 		texts := column.NewVector(types.Unknown.Type())
 		for _, text := range edgeSamples(k) {
-			texts.AppendString(text)
+			if !k.IsArray() || k.Element().IsString() || k.Element().IsNumber() {
+				texts.AppendString(text)
+			}
 		}
 		for range *scalarRows {
 			texts.AppendString(randomSample(o.rng, k))
@@ -177,10 +187,14 @@ func (o *scalarOracle) testInput(t *testing.T) {
 func (o *scalarOracle) testCastContexts(t *testing.T) {
 	for _, from := range comparedKinds {
 		for _, to := range comparedKinds {
+			source, target := from, to
+			if from.IsArray() && to.IsArray() {
+				source, target = from.Element(), to.Element()
+			}
 			want := o.query(t, `SELECT coalesce(
 				(SELECT castcontext::text FROM pg_cast WHERE castsource = f.oid AND casttarget = t.oid),
 				CASE WHEN f.oid = t.oid THEN 'i' WHEN t.typcategory = 'S' THEN 'a' WHEN f.typcategory = 'S' THEN 'e' ELSE '' END)
-				FROM pg_type f, pg_type t WHERE f.oid = $1 AND t.oid = $2`, from.OID(), to.OID())[0]
+				FROM pg_type f, pg_type t WHERE f.oid = $1 AND t.oid = $2`, source.OID(), target.OID())[0]
 			for context, allowed := range map[CastContext]string{Implicit: "i", Assignment: "ia", Explicit: "iae"} {
 				if _, got := FindCast(from.Type(), to.Type(), context); got != strings.ContainsAny(want, allowed) {
 					t.Errorf("%s to %s in context %d: got %v, but pg_cast says %q", from, to, context, got, want)
@@ -199,6 +213,10 @@ func (o *scalarOracle) testCasts(t *testing.T) {
 		{Kind: types.Varchar, Limited: true, Precision: 3},
 		{Kind: types.Timestamp, Limited: true, Precision: 0},
 		{Kind: types.Timestamptz, Limited: true, Precision: 3},
+		{Kind: types.Time, Limited: true, Precision: 0},
+		{Kind: types.Numeric.Array(), Limited: true, Precision: 4, Scale: 2},
+		{Kind: types.Varchar.Array(), Limited: true, Precision: 1},
+		{Kind: types.Time.Array(), Limited: true, Precision: 2},
 	}
 	for _, k := range comparedKinds {
 		targets = append(targets, k.Type())
@@ -210,8 +228,12 @@ func (o *scalarOracle) testCasts(t *testing.T) {
 				continue
 			}
 			var choices []string
-			if from.IsString() {
+			if from.IsString() && !to.Kind.IsArray() {
 				choices = edgeSamples(to.Kind)
+			} else if from.Element().IsString() && to.Kind.IsArray() {
+				for range 20 {
+					choices = append(choices, randomSample(o.rng, to.Kind))
+				}
 			}
 			o.check(t, "", newKernel(), []*column.Vector{o.sampleColumn(from, choices, *scalarRows)}, to, castSpelling(to))
 		}
@@ -225,10 +247,13 @@ func (o *scalarOracle) testOverloads(t *testing.T) {
 			switch {
 			case s.Volatile, len(s.Args) == 0 && s.Result == types.Text:
 			case slices.Contains(s.Args, types.Model):
+			case name == "pg_input_is_valid": // new in PostgreSQL 16
 			case name == "substring" && s.Args[1] == types.Text:
 			case slices.Contains(s.Args, types.Unknown):
-				for _, k := range orderedKinds {
-					o.checkOverload(t, s, k, *scalarRows/4)
+				for _, k := range append(kindList{types.JSON, types.Int4.Array(), types.Text.Array()}, orderedKinds...) {
+					if name != "||" || !k.IsArray() {
+						o.checkOverload(t, s, k, *scalarRows/4)
+					}
 				}
 			case slices.Contains([]string{"extract", "date_part", "date_trunc", "~~"}, name):
 				o.checkOverload(t, s, types.Unknown, *scalarRows*5)
@@ -258,6 +283,12 @@ func (o *scalarOracle) checkOverload(t *testing.T, s *Scalar, anyKind types.Kind
 			literals[0] += fmt.Sprintf(" COLLATE %q", o.unicodeCollation)
 		}
 		switch {
+		case s.Name == "array":
+			return "ARRAY[" + strings.Join(literals, ", ") + "]"
+		case s.Name == "array_subscript", s.Name == "array_slice":
+			return "(" + literals[0] + ")[" + strings.Join(literals[1:], ":") + "]"
+		case strings.HasPrefix(s.Name, "any "), strings.HasPrefix(s.Name, "all "):
+			return literals[0] + s.Name[3:] + " " + s.Name[:3] + "(" + literals[1] + ")"
 		case s.Name == "greatest", s.Name == "least":
 			return s.Name + "(" + strings.Join(literals, ", ") + ")"
 		case s.Name[0] >= 'a' && s.Name[0] <= 'z':
@@ -288,6 +319,12 @@ func argumentChoices(s *Scalar, i int) []string {
 		return unitSamples
 	case s.Name == "date_bin" && i == 0:
 		return splitSamples("15 min|1 day|7 days 1 us|1 day -1 hour|0|-1 s|1 mon|2147483647 days")
+	case s.Name == "make_time":
+		return splitSamples("-1|0|0|1|12|23|24|59|60|59.9999999|1.5|NaN|inf")
+	case slices.ContainsFunc(s.Args, types.Kind.IsArray) && i < len(s.Args) && slices.Contains(s.Args, s.Args[i].Array()):
+		return fewSamples(s.Args[i])
+	case s.Args[0].IsArray() && i < len(s.Args) && s.Args[i] == types.Int4:
+		return splitSamples("-2147483648|-1|0|1|1|1|2|3|4|2147483647")
 	case s.Name == "repeat" && i == 1:
 		return splitSamples("-1|0|1|3")
 	case s.Result == types.Text && i > 0 && i < len(s.Args) && s.Args[i] == types.Int4:

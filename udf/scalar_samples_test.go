@@ -37,6 +37,18 @@ var (
 		1-2|-1-2 3 4:05:06|1-12|3 4:05|1 2 hours|100:00:00|-00:00:01|1:2.5|1:60|P1Y2M3DT4H5M6.5S|P2W|PT-1.5H|P0.5Y|P0001-02-03T04:05:06|P00010203T040506|PT|P|P1X|
 		2147483647 days|2147483648 days|-2147483648 months|178956971 years|9000000000000000001 us|-9223372036854775807 us|9223372036854775808 us|9999999999 hours|
 		1 day 1 day|1 hour 02:00|1 2|1 fortnight|1 quarter|ago||day`)
+	clockSamples = splitSamples(`00:00|24:00:00|24:00:01|23:59:59.999999|23:59:59.9999999|23:59:60|12:00|4:5:6|04:05:06.789|04:05:06.5|040506|0405|T04:05:06|
+		04:05 pm|12:00 AM|13:00 pm|04:05:06-08|04:05:06+16|04:05 PST|2003-04-12 04:05:06|2003-04-12 04:05:06 America/New_York|2003-02-30 04:05|2003-04-12|
+		allballs| 04:05 |25:00|10:60|4|04:05 junk|infinity||noon`)
+	uuidSamples = splitSamples(`a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11|{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a12}|
+		00000000000000000000000000000000|0000-0001-0000-0000-0000-0000-0000-0000|ffffffff-ffff-ffff-ffff-ffffffffffff|{a0eebc999c0b4ef8bb6d6bb9bd380a11|
+		a0eebc999c0b4ef8bb6d6bb9bd380a11-|a0-eebc999c0b4ef8bb6d6bb9bd380a11| a0eebc999c0b4ef8bb6d6bb9bd380a11|a0eebc99|g0eebc999c0b4ef8bb6d6bb9bd380a11|`)
+	jsonValueSamples = splitSamples(`null|true|false|0|1|1.0|-1.50|2.5|1e2|40000|3000000000|1e40|""|"a"|"b"|"1"|"é\u00e9\n\"\\"|[]|{}|[1]|[1.0]|[1, 2,3]|["a","b"]|[null]|
+		[[1,2],[3]]|[{"a":1},{"b":null}]|{"a":1}|{"a":1.00}| { "b" : 2, "a" : 1 } |{"a":1,"a":2}|{"ab":[1,"a"],"c":null}|{"a":{"b":[true,{"a":"c"}]}}|
+		|tru|01|1.|[1,]|{"a"}|{a:1}|"a|1 2|"\x"`)
+	// arraySyntaxSamples hold elements that text and the numbers can read.
+	arraySyntaxSamples = splitSamples(`{}| { } |{1}|{ 1 , 2 }|{"1","2" }|{NULL,null,1}|{"NULL"}|{\NULL}|{1 2}|{1\ }|{\1}|{"\"","\\"}|{""}|{"{1,2}"}|[1:2]={1,2}|[2] = {1,2}|
+		[2:1]={1}|[1:2]{1,2}|{|}|{1|{1,}|{,1}|{1,,2}|{"1"2}|{1"2"}|{"1}|{1\|{1}2|{1,{2}}|1|`)
 	unitSamples = splitSamples(`microseconds|milliseconds|second|minute|hour|day|week|month|quarter|year|decade|century|millennium|HOURS|
 		epoch|julian|isoyear|doy|dow|isodow|timezone|timezone_hour|timezone_minute|fortnight`)
 	zoneSamples = splitSamples(`UTC|America/New_York|europe/berlin|Asia/Kathmandu|Australia/Lord_Howe|America/Sao_Paulo|GMT+01:00|+05:30|-3|<+03>-3|Etc/GMT+5|Nowhere|
@@ -46,6 +58,14 @@ var (
 // edgeSamples returns texts at the edges of a kind. Not all are valid.
 func edgeSamples(k types.Kind) []string {
 	switch {
+	case k.IsArray():
+		return arraySyntaxSamples
+	case k == types.Time:
+		return clockSamples
+	case k == types.UUID:
+		return uuidSamples
+	case k == types.JSON, k == types.JSONB:
+		return jsonValueSamples
 	case k == types.Bool:
 		return splitSamples(`t|f|TRUE| false |y|no|on|of|o|1|0|2|tru|truer|`)
 	case k.IsInteger():
@@ -75,6 +95,10 @@ func randomSample(rng *rand.Rand, k types.Kind) string {
 		return b.String()
 	}
 	switch {
+	case k.IsArray():
+		return arraySample(rng, func() string { return pickSample(rng, fewSamples(k.Element())) })
+	case k == types.Time:
+		return fmt.Sprintf("%02d:%02d:%02d.%s", rng.IntN(24), rng.IntN(60), rng.IntN(60), digits(1+rng.IntN(9)))
 	case k.IsInteger():
 		return strconv.FormatInt(int64(rng.Uint64())%types.MaxInt(k)>>rng.IntN(40), 10)
 	case k == types.Float4 && rng.IntN(3) == 0:
@@ -98,6 +122,36 @@ func randomSample(rng *rand.Rand, k types.Kind) string {
 	default:
 		return pickSample(rng, edgeSamples(k))
 	}
+}
+
+// fewSamples returns so few values of a kind that they often meet, among them
+// equal ones that are spelled differently.
+func fewSamples(k types.Kind) []string {
+	switch {
+	case k.IsInteger():
+		return splitSamples("0|1|2|-1|-300|32767")
+	case k.IsNumber():
+		return splitSamples("0|-0|1|1.0|-2.5|NaN|1e20")
+	case k.IsString():
+		return splitSamples(`|a|ab|NULL|a%|_b|é, "\`)
+	case k == types.Interval:
+		return splitSamples("0|1 day|24 hours|-1 mon|1 s")
+	case k == types.JSON, k == types.JSONB:
+		return splitSamples(`null|1|1.0|"a"|[]|{"a": [1]}`)
+	default:
+		return edgeSamples(k)[:5]
+	}
+}
+
+// arraySample returns the text of a short array with a few NULLs.
+func arraySample(rng *rand.Rand, element func() string) string {
+	elements := make([]string, rng.IntN(5))
+	for i := range elements {
+		if elements[i] = "NULL"; rng.IntN(8) > 0 {
+			elements[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(element()) + `"`
+		}
+	}
+	return "{" + strings.Join(elements, ",") + "}"
 }
 
 func pickSample[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }

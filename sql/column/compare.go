@@ -22,6 +22,8 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		return types.DecodeDecimal(a.Bytes(i)).Cmp(types.DecodeDecimal(b.Bytes(j)))
 	case k == types.Interval:
 		return types.DecodeSpan(a.Bytes(i)).Cmp(types.DecodeSpan(b.Bytes(j)))
+	case k == types.JSONB:
+		return types.CompareJSONB(a.Bytes(i), b.Bytes(j))
 	case k.IsArray():
 		return compareArrays(a.Type, a.Bytes(i), b.Bytes(j))
 	default:

@@ -74,6 +74,8 @@ func encodeCanonical(dst []byte, v *Vector, i int) []byte {
 	}
 	var scratch [32]byte
 	switch v.Type.Kind {
+	case types.JSONB: // holds no zero byte to escape
+		return append(types.CanonicalJSONB(append(dst, tagBytes), v.Bytes(i)), 0, 1)
 	case types.Numeric:
 		return encodeBytes(dst, types.DecodeDecimal(v.Bytes(i)).Canonical().Encode(scratch[:0]))
 	case types.Interval:

@@ -81,6 +81,10 @@ func parseBytes(dst, text []byte, t types.Type) ([]byte, error) {
 		return types.ParseBytea(dst, text)
 	case types.UUID:
 		return types.ParseUUID(dst, text)
+	case types.JSON:
+		return append(dst, text...), types.CheckJSON(text)
+	case types.JSONB:
+		return types.NormalizeJSONB(dst, text)
 	default:
 		err := types.CheckText(text)
 		if err == nil && t.Limited {

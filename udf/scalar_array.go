@@ -1,0 +1,130 @@
+package udf
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// arrayElementKinds are the kinds that array functions have overloads for. An
+// array of varchar is passed as one of text.
+var arrayElementKinds = slices.DeleteFunc(types.Elements(), func(k types.Kind) bool { return k == types.Varchar })
+
+func init() {
+	const int4 = types.Int4
+	for _, k := range arrayElementKinds {
+		array := k.Array()
+		RegisterScalar(Scalar{Name: "array", Args: kindList{k}, Variadic: true, Result: array, New: joinArrayParts})
+		for _, name := range []string{"array_append", "||"} {
+			builtin(name, kindList{array, k}, array, joinArrayParts)
+		}
+		for _, name := range []string{"array_prepend", "||"} {
+			builtin(name, kindList{k, array}, array, joinArrayParts)
+		}
+		for _, name := range []string{"array_cat", "||"} {
+			builtin(name, kindList{array, array}, array, joinArrayParts)
+		}
+		builtin("array_subscript", kindList{array, int4}, k, perRow(arraySubscript))
+		builtin("array_slice", kindList{array, int4, int4}, array, perRow(arraySlice))
+		builtin("trim_array", kindList{array, int4}, array, perRow(trimArray))
+
+		builtin("cardinality", kindList{array}, int4, perRow(func(r *kernelRow) error { return r.putInt(r.arrayLen(0), nil) }))
+		builtin("array_length", kindList{array, int4}, int4, perRow(arrayUpper))
+		builtin("array_upper", kindList{array, int4}, int4, perRow(arrayUpper))
+		builtin("array_lower", kindList{array, int4}, int4, perRow(func(r *kernelRow) error { return r.putForDimension(r.int(1), 1) }))
+		builtin("array_ndims", kindList{array}, int4, perRow(func(r *kernelRow) error { return r.putForDimension(1, 1) }))
+	}
+}
+
+// perRowSeeingNulls is perRowWithState for a function that deals with NULLs itself.
+func perRowSeeingNulls(newFunc func() rowFunc) func() Kernel {
+	return func() Kernel {
+		f, r := newFunc(), new(kernelRow)
+		return func(call *Call, args []*column.Vector, out *column.Vector) {
+			for *r = (kernelRow{Call: call, args: args, out: out}); r.i < call.Rows; r.i++ {
+				if err := f(r); err != nil {
+					failRow(call, out, err)
+				}
+			}
+		}
+	}
+}
+
+func (r *kernelRow) argIsNull(arg int) bool { return r.args[arg].IsNull(r.i) }
+func (r *kernelRow) arrayLen(arg int) int64 { return int64(column.ArrayLen(r.bytes(arg))) }
+
+func (r *kernelRow) putNullResult() error {
+	r.out.AppendNull()
+	return nil
+}
+
+// endArray makes a row of the elements appended to r.out, unless they are too many.
+func (r *kernelRow) endArray() error {
+	if err := checkRoom(r.out, 0); err != nil {
+		return err
+	}
+	r.out.EndBytes()
+	return nil
+}
+
+// joinArrayParts makes one array of elements and arrays of them. A NULL array
+// adds nothing, and the result is NULL only if there is nothing else.
+var joinArrayParts = perRowSeeingNulls(func() rowFunc {
+	return func(r *kernelRow) error {
+		absent := 0
+		for _, arg := range r.args {
+			switch {
+			case !arg.Type.Kind.IsArray():
+				r.out.AppendElement(arg, r.i)
+			case arg.IsNull(r.i):
+				absent++
+			default:
+				r.out.Data = append(r.out.Data, arg.Bytes(r.i)...)
+			}
+			if err := checkRoom(r.out, 0); err != nil {
+				return err
+			}
+		}
+		if absent > 0 && absent == len(r.args) {
+			return r.putNullResult()
+		}
+		return r.endArray()
+	}
+})
+
+func arraySubscript(r *kernelRow) error {
+	_, rest := column.CutArray(r.bytes(0), r.int(1)-1)
+	if r.int(1) < 1 || len(rest) == 0 {
+		return r.putNullResult()
+	}
+	column.DecodeRow([]*column.Vector{r.out}, rest)
+	return nil
+}
+
+func arraySlice(r *kernelRow) error {
+	head, _ := column.CutArray(r.bytes(0), r.int(2))
+	_, slice := column.CutArray(head, r.int(1)-1)
+	return r.putBytes(slice, nil)
+}
+
+func trimArray(r *kernelRow) error {
+	length, n := r.arrayLen(0), r.int(1)
+	if n < 0 || n > length {
+		return sqlerr.New(sqlerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d", length)
+	}
+	head, _ := column.CutArray(r.bytes(0), length-n)
+	return r.putBytes(head, nil)
+}
+
+func arrayUpper(r *kernelRow) error { return r.putForDimension(r.int(1), r.arrayLen(0)) }
+
+// putForDimension gives x if the first argument has the dimension, and otherwise
+// NULL. An empty array has none.
+func (r *kernelRow) putForDimension(dimension, x int64) error {
+	if dimension != 1 || len(r.bytes(0)) == 0 {
+		return r.putNullResult()
+	}
+	return r.putInt(x, nil)
+}
