@@ -33,6 +33,14 @@ func (v *Vector) AppendArray(elements *Vector, from, to int) {
 // EndBytes ends.
 func (v *Vector) AppendElement(elements *Vector, i int) { v.Data = encodeValue(v.Data, elements, i) }
 
+// LendElements calls use with the elements of row i of a vector of arrays. use
+// must not keep them.
+func (v *Vector) LendElements(i int, use func(elements *Vector)) {
+	s := borrowScratch(v.Type, v.Bytes(i))
+	defer s.release()
+	use(&s.elements)
+}
+
 // ArrayLen returns the number of an array's elements.
 func ArrayLen(array []byte) int {
 	n := 0
@@ -109,9 +117,9 @@ func formatArray(dst []byte, t types.Type, array []byte, zone *time.Location) []
 	return append(dst, '}')
 }
 
-// compareArrays orders arrays by their first elements that differ, with NULL
+// CompareArrays orders arrays by their first elements that differ, with NULL
 // after every value, and then by length.
-func compareArrays(t types.Type, a, b []byte) int {
+func CompareArrays(t types.Type, a, b []byte) int {
 	if !t.Kind.HasVariants() {
 		return bytes.Compare(a, b) // the encoding of such elements sorts as they do
 	}

@@ -25,7 +25,7 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case k == types.JSONB:
 		return types.CompareJSONB(a.Bytes(i), b.Bytes(j))
 	case k.IsArray():
-		return compareArrays(a.Type, a.Bytes(i), b.Bytes(j))
+		return CompareArrays(a.Type, a.Bytes(i), b.Bytes(j))
 	default:
 		return bytes.Compare(a.Bytes(i), b.Bytes(j))
 	}
