@@ -92,7 +92,7 @@ func TestErrorsSkipUntilSync(t *testing.T) {
 	}{
 		{parse("s", ""), "42P05"},
 		{parse("", "TABLE five; TABLE five"), "42601"},
-		{parse("", "TABLE echo", pgtype.JSONOID), "0A000"},
+		{parse("", "TABLE echo", pgtype.PointOID), "0A000"},
 		{bind("", "s"), "08P01"},
 		{bind("", "s", "one"), "22P02"},
 		{bind("", "s", "\x00"), "22021"},

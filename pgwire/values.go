@@ -19,15 +19,27 @@ const (
 	epochMicros = epochDays * types.MicrosPerDay
 )
 
+// jsonbVersion precedes the text in the binary form of jsonb.
+const jsonbVersion = 1
+
+// kindOfOID takes as text the string types that drivers send and Headwater lacks.
+func kindOfOID(oid uint32) (types.Kind, bool) {
+	switch oid {
+	case pgtype.BPCharOID, pgtype.NameOID:
+		return types.Text, true
+	case pgtype.BPCharArrayOID, pgtype.NameArrayOID:
+		return types.Text.Array(), true
+	default:
+		return types.KindByOID(oid)
+	}
+}
+
 // declaredTypes reads the parameter types of a Parse message.
 func declaredTypes(oids []uint32) ([]types.Type, error) {
 	declared := make([]types.Type, len(oids))
 	for i, oid := range oids {
-		kind, known := types.KindByOID(oid)
-		switch {
-		case oid == pgtype.BPCharOID || oid == pgtype.NameOID:
-			kind = types.Text
-		case oid != 0 && !known:
+		kind, known := kindOfOID(oid)
+		if oid != 0 && !known {
 			e := sqlerr.New(sqlerr.FeatureNotSupported, "the type of parameter $%d, with OID %d, is not supported", i+1, oid)
 			if t, ok := pgtype.NewMap().TypeForOID(oid); ok {
 				e = e.WithDetail("The type is %s.", t.Name)
@@ -48,9 +60,9 @@ func binarySize(k types.Kind) int16 {
 		return 2
 	case types.Int4, types.Float4, types.Date:
 		return 4
-	case types.Int8, types.Float8, types.Timestamp, types.Timestamptz:
+	case types.Int8, types.Float8, types.Time, types.Timestamp, types.Timestamptz:
 		return 8
-	case types.Interval:
+	case types.Interval, types.UUID:
 		return 16
 	default:
 		return -1
@@ -70,7 +82,7 @@ func appendBinary(dst []byte, v *column.Vector, row int) []byte {
 		return be.AppendUint16(dst, uint16(v.Ints[row]))
 	case types.Int4:
 		return be.AppendUint32(dst, uint32(v.Ints[row]))
-	case types.Int8:
+	case types.Int8, types.Time:
 		return be.AppendUint64(dst, uint64(v.Ints[row]))
 	case types.Float4:
 		return be.AppendUint32(dst, math.Float32bits(float32(v.Floats[row])))
@@ -94,7 +106,13 @@ func appendBinary(dst []byte, v *column.Vector, row int) []byte {
 		span := types.DecodeSpan(v.Bytes(row))
 		dst = be.AppendUint64(dst, uint64(span.Micros))
 		return be.AppendUint32(be.AppendUint32(dst, uint32(span.Days)), uint32(span.Months))
+	case types.JSONB:
+		return append(append(dst, jsonbVersion), v.Bytes(row)...)
 	default:
+		if v.Type.Kind.IsArray() {
+			v.LendElements(row, func(elements *column.Vector) { dst = appendBinaryArray(dst, elements) })
+			return dst
+		}
 		return append(dst, v.Bytes(row)...)
 	}
 }
@@ -146,9 +164,19 @@ func decodeBinary(v *column.Vector, value []byte) error {
 		span := types.Span{Micros: int64(be.Uint64(value)), Days: int32(be.Uint32(value[8:])), Months: int32(be.Uint32(value[12:]))}
 		v.Data = span.Encode(v.Data)
 		v.EndBytes()
-	case types.Bytea, types.Model:
+	case types.Time:
+		return decodeTime(v, int64(be.Uint64(value)))
+	case types.Bytea, types.Model, types.UUID:
 		v.AppendBytes(value)
+	case types.JSONB:
+		if len(value) == 0 || value[0] != jsonbVersion {
+			return sqlerr.New(sqlerr.InvalidBinary, "incorrect binary data format: jsonb starts with the version number %d", jsonbVersion)
+		}
+		return v.AppendText(value[1:], nil)
 	default:
+		if kind.IsArray() {
+			return decodeBinaryArray(v, value)
+		}
 		return v.AppendText(value, nil)
 	}
 	return nil
@@ -165,6 +193,17 @@ func decodeDate(v *column.Vector, days int64) error {
 	default:
 		return types.ErrDateRange
 	}
+	return nil
+}
+
+func decodeTime(v *column.Vector, micros int64) error {
+	if !types.TimeInRange(micros) {
+		return types.ErrTimeRange
+	}
+	if v.Type.Limited {
+		micros = types.RoundTime(micros, v.Type.Precision)
+	}
+	v.AppendInt(micros)
 	return nil
 }
 

@@ -2,9 +2,11 @@ package pgwire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -45,6 +47,17 @@ var samples = []struct {
 	{types.Timestamp, "-infinity", pgtype.Timestamp{InfinityModifier: pgtype.NegativeInfinity, Valid: true}},
 	{types.Timestamptz, "2025-03-01 13:00:00+01", time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)},
 	{types.Interval, "1 year 2 mons -3 days +00:00:04", pgtype.Interval{Months: 14, Days: -3, Microseconds: 4e6, Valid: true}},
+	{types.Time, "24:00:00", pgtype.Time{Microseconds: types.MicrosPerDay, Valid: true}},
+	{types.UUID, "01020000-0000-0000-0000-0000000000ff", [16]byte{1, 2, 15: 255}},
+	{types.JSON, `{"b":1,  "a":2}`, `{"b":1,  "a":2}`},
+	{types.JSONB, `{"a": [1, null]}`, `{"a": [1, null]}`},
+	{types.Int4.Array(), "{1,NULL,-3}", []*int32{new(int32(1)), nil, new(int32(-3))}},
+	{types.Bool.Array(), "{t,f}", []bool{true, false}},
+	{types.Float8.Array(), "{0.5}", []float64{0.5}},
+	{types.Text.Array(), `{"","a b",c}`, []string{"", "a b", "c"}},
+	{types.Bytea.Array(), `{"\\x0001"}`, [][]byte{{0, 1}}},
+	{types.JSONB.Array(), `{1,"{}"}`, []string{"1", "{}"}},
+	{types.Date.Array(), "{1969-07-20}", []time.Time{time.Date(1969, 7, 20, 0, 0, 0, 0, time.UTC)}},
 }
 
 func TestEveryKindInEveryFormat(t *testing.T) {
@@ -93,6 +106,26 @@ func TestNumericsAgreeWithPgtype(t *testing.T) {
 	}
 }
 
+// words returns 32-bit numbers as the protocol writes them.
+func words(numbers ...int32) string {
+	var b []byte
+	for _, n := range numbers {
+		b = binary.BigEndian.AppendUint32(b, uint32(n))
+	}
+	return string(b)
+}
+
+func TestEmptyArraysHaveNoDimension(t *testing.T) {
+	want := words(0, 0, pgtype.TextOID)
+	for _, sent := range []string{want, words(1, 0, pgtype.TextOID, 0, 1), words(0, 0, pgtype.BPCharOID)} {
+		v := column.NewVector(types.Text.Array().Type())
+		must(t, decodeBinary(v, []byte(sent)))
+		if got := appendBinary(nil, v, 0); string(got) != want {
+			t.Errorf("%q came back as %q", sent, got)
+		}
+	}
+}
+
 func TestBadBinaryParameters(t *testing.T) {
 	for _, test := range []struct {
 		typ   types.Type
@@ -109,6 +142,17 @@ func TestBadBinaryParameters(t *testing.T) {
 		{types.Numeric.Type(), "\x00\x01\x00\x00\x00\x00\x00\x00\x27\x10", sqlerr.InvalidBinary},
 		{types.Numeric.Type(), "\x00\x00\x00\x00\x00\x01\x00\x00", sqlerr.InvalidBinary},
 		{types.Numeric.Type(), "\x00\x00\x00\x00\x00\x00\x40\x00", sqlerr.InvalidBinary},
+		{types.Time.Type(), words(-1, -1), sqlerr.DatetimeOverflow},
+		{types.UUID.Type(), "short", sqlerr.InvalidBinary},
+		{types.JSON.Type(), "{", sqlerr.InvalidText},
+		{types.JSONB.Type(), "{}", sqlerr.InvalidBinary},
+		{types.Int4.Array().Type(), words(1, 0), sqlerr.InvalidBinary},
+		{types.Int4.Array().Type(), words(0, 0, pgtype.Int8OID), sqlerr.DatatypeMismatch},
+		{types.Int4.Array().Type(), words(2, 0, pgtype.Int4OID, 1, 1, 1, 1, 4, 7), sqlerr.FeatureNotSupported},
+		{types.Int4.Array().Type(), words(1, 0, pgtype.Int4OID, 1, 0, 4, 7), sqlerr.FeatureNotSupported},
+		{types.Int4.Array().Type(), words(1, 0, pgtype.Int4OID, math.MaxInt32, 1, 4, 7), sqlerr.InvalidBinary},
+		{types.Int4.Array().Type(), words(1, 0, pgtype.Int4OID, 1, 1, 8, 7), sqlerr.InvalidBinary},
+		{types.Int4.Array().Type(), words(1, 0, pgtype.Int4OID, 1, 1, 4, 7, 7), sqlerr.InvalidBinary},
 	} {
 		if err := decodeBinary(column.NewVector(test.typ), []byte(test.value)); !sqlerr.Is(err, test.code) {
 			t.Errorf("%s %q gave %v, want %s", test.typ, test.value, err, test.code)
@@ -127,6 +171,8 @@ func sampleColumns(t testing.TB) []*column.Vector {
 
 func TestRowsTakeNoAllocation(t *testing.T) {
 	columns, out := sampleColumns(t), make([]byte, 0, 4096)
+	// Arrays draw on a pool, which the race detector empties at random.
+	columns = slices.DeleteFunc(columns, func(v *column.Vector) bool { return v.Type.Kind.IsArray() })
 	for format := range int16(2) {
 		e := &dataRowEncoder{formats: formats{format}, zone: time.UTC}
 		if n := testing.AllocsPerRun(10, func() { e.appendRow(out, columns, 0) }); n > 0 {

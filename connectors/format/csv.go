@@ -73,6 +73,8 @@ func (d *csvDecoder) appendCell(f *field, v *column.Vector, text []byte, quoted 
 	}
 	text = trimSpaces(text)
 	switch {
+	case quoted && isJSON(kind) && string(text) == "null":
+		return f.appendText(v, text)
 	case meansNull(text), !quoted && string(text) == d.options.Null:
 		f.target(v).AppendNull()
 		return nil

@@ -54,23 +54,53 @@ func newJSONEncoder(fields []types.Field, columns []int) *jsonEncoder {
 func (e *jsonEncoder) appendRow(dst []byte, b *column.Batch, row int) []byte {
 	dst = append(dst, '{')
 	for i, c := range e.columns {
-		dst = append(dst, e.keys[i]...)
-		switch v := b.Columns[c]; {
-		case v.IsNull(row):
-			dst = append(dst, "null"...)
-		case v.Type.Kind.IsString():
-			dst = appendJSONString(dst, v.Bytes(row))
-		default:
-			e.text = appendValue(e.text[:0], v, row)
-			// NaN and the infinities, which JSON lacks, end in a letter.
-			if v.Type.Kind == types.Bool || v.Type.Kind.IsNumber() && isDigit(e.text[len(e.text)-1]) {
-				dst = append(dst, e.text...)
-			} else {
-				dst = appendJSONString(dst, e.text)
-			}
-		}
+		dst = e.appendJSON(append(dst, e.keys[i]...), b.Columns[c], row)
 	}
 	return append(dst, '}')
+}
+
+func (e *jsonEncoder) appendJSON(dst []byte, v *column.Vector, row int) []byte {
+	switch kind := v.Type.Kind; {
+	case v.IsNull(row):
+		return append(dst, "null"...)
+	case kind.IsString():
+		return appendJSONString(dst, v.Bytes(row))
+	case isJSON(kind):
+		return appendOnOneLine(dst, v.Bytes(row))
+	case kind.IsArray():
+		return e.appendArray(dst, v, row)
+	default:
+		e.text = appendValue(e.text[:0], v, row)
+		// NaN and the infinities, which JSON lacks, end in a letter.
+		if kind == types.Bool || kind.IsNumber() && isDigit(e.text[len(e.text)-1]) {
+			return append(dst, e.text...)
+		}
+		return appendJSONString(dst, e.text)
+	}
+}
+
+func (e *jsonEncoder) appendArray(dst []byte, v *column.Vector, row int) []byte {
+	dst = append(dst, '[')
+	v.LendElements(row, func(elements *column.Vector) {
+		for i := range elements.Len() {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = e.appendJSON(dst, elements, i)
+		}
+	})
+	return append(dst, ']')
+}
+
+// appendOnOneLine drops the line breaks of a JSON text, which lie between its
+// tokens and would end the record.
+func appendOnOneLine(dst, text []byte) []byte {
+	for _, c := range text {
+		if c != '\n' && c != '\r' {
+			dst = append(dst, c)
+		}
+	}
+	return dst
 }
 
 func appendJSONString(dst, s []byte) []byte {
@@ -138,6 +168,8 @@ func (e *csvEncoder) appendRow(dst []byte, b *column.Batch, row int) []byte {
 			dst = append(dst, e.null...)
 		case v.Type.Kind.IsString():
 			dst = e.appendCell(dst, v.Bytes(row))
+		case isJSON(v.Type.Kind) && string(trimSpaces(v.Bytes(row))) == "null":
+			dst = append(dst, `"null"`...)
 		default:
 			e.text = appendValue(e.text[:0], v, row)
 			dst = e.appendCell(dst, e.text)

@@ -34,6 +34,8 @@ type field struct {
 	// unread takes the place of a nil vector, so that the values of a column
 	// that no query reads pass the very same checks.
 	unread *column.Vector
+	// element converts the elements of an array, and gathers them in its unread.
+	element *field
 
 	// Neighbouring records often carry the same time.
 	lastText []byte
@@ -50,6 +52,8 @@ func newFields(declared []types.Field, zone *time.Location, o DecodeOptions) []f
 		switch kind := d.Type.Kind; {
 		case kind.IsString() && !d.Type.Limited:
 			f.class = textClass
+		case kind.IsArray():
+			f.element = &newFields([]types.Field{{Name: d.Name, Type: d.Type.Element()}}, zone, o)[0]
 		case kind.IsInteger():
 			f.class, f.lo, f.hi = intClass, ^types.MaxInt(kind), types.MaxInt(kind)
 		case kind.Layout() == types.FloatLayout:
@@ -61,6 +65,8 @@ func newFields(declared []types.Field, zone *time.Location, o DecodeOptions) []f
 	}
 	return fields
 }
+
+func isJSON(k types.Kind) bool { return k == types.JSON || k == types.JSONB }
 
 // repeatsTime reports whether text is that of the last time that was parsed.
 func (f *field) repeatsTime(text []byte) bool {

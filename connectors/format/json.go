@@ -257,11 +257,20 @@ func (d *JSONDecoder) findColumn(key []byte) (int, match) {
 
 // convert appends any JSON value to v, which may be nil.
 func (d *JSONDecoder) convert(f *field, v *column.Vector, text []byte) error {
-	var err error
+	if refused, err := d.appendValue(f, v, text); err != nil {
+		return f.reject(refused, err)
+	}
+	return nil
+}
+
+// appendValue also returns the part of the value that an error is about.
+func (d *JSONDecoder) appendValue(f *field, v *column.Vector, text []byte) (part []byte, err error) {
 	kind := f.Type.Kind
 	switch c := text[0]; {
 	case c == 'n':
 		f.target(v).AppendNull()
+	case isJSON(kind):
+		err = f.appendText(v, text)
 	case c == '"':
 		text = text[1 : len(text)-1]
 		if d.text, err = appendUnescaped(d.text[:0], text); err == nil {
@@ -269,8 +278,12 @@ func (d *JSONDecoder) convert(f *field, v *column.Vector, text []byte) error {
 		}
 	case kind.IsString():
 		err = f.appendText(v, text)
+	case kind.IsArray() && c == '[':
+		return d.appendArray(f, v, text)
+	case kind.IsArray():
+		err = errors.New("it is not an array")
 	case c == '{' || c == '[':
-		err = errors.New("an object or an array needs a text column")
+		err = errors.New("an object or an array needs a text or jsonb column")
 	case kind == types.Bool:
 		err = f.appendText(v, text)
 	case c == 't' || c == 'f':
@@ -284,10 +297,23 @@ func (d *JSONDecoder) convert(f *field, v *column.Vector, text []byte) error {
 	default:
 		err = f.appendText(v, text)
 	}
-	if err != nil {
-		return f.reject(text, err)
+	return text, err
+}
+
+// appendArray converts each element of a scanned array as a column of its type would.
+func (d *JSONDecoder) appendArray(f *field, v *column.Vector, text []byte) (part []byte, err error) {
+	elements := f.element.target(nil)
+	for i := skipSpace(text, 1); text[i] != ']'; {
+		end := skipValue(text, i, 1)
+		if part, err = d.appendValue(f.element, elements, text[i:end]); err != nil {
+			return part, err
+		}
+		if i = skipSpace(text, end); text[i] == ',' {
+			i = skipSpace(text, i+1)
+		}
 	}
-	return nil
+	f.target(v).AppendArray(elements, 0, elements.Len())
+	return text, nil
 }
 
 // syntaxError explains what scan returned.

@@ -34,7 +34,7 @@ var jsonCases = []struct{ schema, unit, record, want string }{
 	{"b:text a:int8", "", `{"b":"x","a":3.5}`, `!column "a" (bigint) cannot hold "3.5": it is not a whole number`},
 	{"a:int8", "", `{"a":1e999999999999}`, `!column "a"`},
 	{"a:int8", "", `{"a":true}`, "!it is a boolean"},
-	{"a:int8", "", `{"a":[1]}`, "!needs a text column"},
+	{"a:int8", "", `{"a":[1]}`, "!needs a text or jsonb column"},
 	{"a:float8 b:float8 c:float4", "", `{"a":-1.5e3,"b":"NaN","c":0.1}`, "-1500|NaN|0.1"},
 	{"a:float4", "", `{"a":1e39}`, "!out of range"},
 	{"a:numeric", "", `{"a":12345678901234567890.123456789012345678900}`, "12345678901234567890.123456789012345678900"},

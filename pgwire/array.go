@@ -1,0 +1,91 @@
+package pgwire
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// In binary, an array is a header of 32-bit numbers: the count of dimensions,
+// whether any element is NULL, the elements' type, and each dimension's length
+// and lower bound. Each element follows its own length, which is -1 for NULL.
+
+var errBinaryArray = sqlerr.New(sqlerr.InvalidBinary, "incorrect binary data format: the array does not match its header")
+
+func appendBinaryArray(dst []byte, elements *column.Vector) []byte {
+	be, n := binary.BigEndian, uint32(elements.Len())
+	var hasNulls uint32
+	if elements.MayHaveNulls() {
+		hasNulls = 1
+	}
+	dst = be.AppendUint32(be.AppendUint32(be.AppendUint32(dst, min(n, 1)), hasNulls), elements.Type.Kind.OID())
+	if n > 0 {
+		dst = be.AppendUint32(be.AppendUint32(dst, n), 1)
+	}
+	for i := range elements.Len() {
+		if dst = be.AppendUint32(dst, math.MaxUint32); !elements.IsNull(i) {
+			start := len(dst)
+			dst = appendBinary(dst, elements, i)
+			be.PutUint32(dst[start-4:], uint32(len(dst)-start))
+		}
+	}
+	return dst
+}
+
+func decodeBinaryArray(v *column.Vector, value []byte) error {
+	elements := column.NewVector(v.Type.Element())
+	length, rest, err := readArrayHeader(value, elements.Type.Kind)
+	if err != nil {
+		return err
+	}
+	for range length {
+		if len(rest) < 4 {
+			return errBinaryArray
+		}
+		size := int(int32(binary.BigEndian.Uint32(rest)))
+		switch rest = rest[4:]; {
+		case size == -1:
+			elements.AppendNull()
+		case size < 0 || size > len(rest):
+			return errBinaryArray
+		default:
+			if err := decodeBinary(elements, rest[:size]); err != nil {
+				return err
+			}
+			rest = rest[size:]
+		}
+	}
+	if len(rest) > 0 {
+		return errBinaryArray
+	}
+	v.AppendArray(elements, 0, elements.Len())
+	return nil
+}
+
+func readArrayHeader(value []byte, element types.Kind) (length int32, rest []byte, err error) {
+	const fixed, perDimension = 12, 8
+	if len(value) < fixed {
+		return 0, nil, errBinaryArray
+	}
+	word := func(i int) int32 { return int32(binary.BigEndian.Uint32(value[4*i:])) }
+	dimensions, flags, oid := word(0), word(1), uint32(word(2))
+	switch sent, _ := kindOfOID(oid); {
+	case dimensions < 0, flags&^1 != 0:
+		return 0, nil, errBinaryArray
+	case sent != element && (!sent.IsString() || !element.IsString()):
+		return 0, nil, sqlerr.New(sqlerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)", oid, element.OID(), element)
+	case dimensions == 0:
+		return 0, value[fixed:], nil
+	case dimensions > 1:
+		return 0, nil, types.ErrArrayDimensions
+	case len(value) < fixed+perDimension, word(3) < 0:
+		return 0, nil, errBinaryArray
+	case word(3) > 0 && word(4) != 1:
+		return 0, nil, types.ErrArrayBounds
+	default:
+		return word(3), value[fixed+perDimension:], nil
+	}
+}
