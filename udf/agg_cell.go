@@ -1,7 +1,10 @@
 package udf
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -67,19 +70,16 @@ func (r *stateReader) cell(kind types.Kind) cell {
 	}
 }
 
-// checkCell reads a cell, refuses it unless it is NULL or a value of the kind,
-// and reports whether it is a value.
-func (r *stateReader) checkCell(kind types.Kind) bool {
+// checkCell reads a cell, and refuses it unless it is NULL or a value of the kind.
+func (r *stateReader) checkCell(kind types.Kind) {
 	switch tag := r.int(); {
 	case tag != 1:
 		r.require(tag == 0)
-		return false
 	case kind.Layout() == types.BytesLayout:
 		bytesOrdering{kind: kind}.read(r)
 	default:
 		wordOrdering{kind: kind}.read(r)
 	}
-	return true
 }
 
 // decodeCells appends one cell of a row to each vector.
@@ -111,4 +111,93 @@ func (b cellBuffer) reset() {
 			v.Reset()
 		}
 	}
+}
+
+// rowOrdering orders the rows of an aggregate's arguments: by the keys that it
+// is given, then by the other arguments ascending, and at last by spelling. A
+// key has the cells in that order.
+type rowOrdering struct {
+	byteKeys
+	columns []rowColumn
+}
+
+type rowColumn struct {
+	OrderKey
+	kind types.Kind
+}
+
+func newRowOrdering(args []types.Type, keys []OrderKey) *rowOrdering {
+	o := new(rowOrdering)
+	use := func(key OrderKey) {
+		if !slices.ContainsFunc(o.columns, func(c rowColumn) bool { return c.Arg == key.Arg }) {
+			o.columns = append(o.columns, rowColumn{key, args[key.Arg].Kind})
+		}
+	}
+	for _, key := range keys {
+		use(key)
+	}
+	for arg := range args {
+		use(OrderKey{Arg: arg})
+	}
+	return o
+}
+
+func (o *rowOrdering) appendKey(dst []byte, args []*column.Vector, row int) []byte {
+	for _, c := range o.columns {
+		dst = appendCell(dst, args[c.Arg], row)
+	}
+	return dst
+}
+
+// decode appends to each vector its argument of a key. It skips those that have
+// no vector.
+func (o *rowOrdering) decode(args []*column.Vector, key []byte) {
+	r := stateReader{rest: key}
+	for _, c := range o.columns {
+		if value := r.cell(c.kind); c.Arg < len(args) {
+			value.appendTo(args[c.Arg])
+		}
+	}
+}
+
+func (o *rowOrdering) compare(a, b []byte) int {
+	left, right := stateReader{rest: a}, stateReader{rest: b}
+	for _, c := range o.columns {
+		if order := c.compare(left.cell(c.kind), right.cell(c.kind)); order != 0 {
+			return order
+		}
+	}
+	return bytes.Compare(a, b)
+}
+
+func (c rowColumn) compare(a, b cell) int {
+	switch {
+	case a.null && b.null:
+		return 0
+	case a.null || b.null:
+		if a.null == c.NullsFirst {
+			return -1
+		}
+		return 1
+	case c.Descending:
+		a, b = b, a
+	}
+	switch c.kind.Layout() {
+	case types.BytesLayout:
+		return compareByteValues(c.kind, a.bytes, b.bytes)
+	case types.FloatLayout:
+		return types.CompareFloats(floatOfRank(a.word), floatOfRank(b.word))
+	default:
+		return cmp.Compare(a.word, b.word)
+	}
+}
+
+func (o *rowOrdering) export(dst, key []byte) []byte { return append(dst, key...) }
+
+func (o *rowOrdering) read(r *stateReader) []byte {
+	start := r.rest
+	for _, c := range o.columns {
+		r.checkCell(c.kind)
+	}
+	return start[:len(start)-len(r.rest)]
 }

@@ -1,6 +1,7 @@
 package udf
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"testing"
 
@@ -36,6 +37,29 @@ func TestDistinctShowsASpellingThatIsPresent(t *testing.T) {
 	}{{weightedRow{0, 0, -2}, "3.00"}, {weightedRow{1, 0, -1}, "2"}, {weightedRow{0, 0, 1}, "3.0"}} {
 		if got := g.result(g.add(a, []weightedRow{step.change}), 0); got != step.want {
 			t.Errorf("after %v: got %s, want %s", step.change, got, step.want)
+		}
+	}
+}
+
+func TestDistinctStateIsCheckedAndFreed(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for _, a := range aggregates["array_agg"] {
+		g := drawRig(t, r, distinctOf(a), 24)
+		full := g.add(g.create(true), g.everyRow())
+		state, want := full.Export(nil, 0), g.result(full, 0)
+		for n := range len(state) {
+			if full.Merge(0, state[:n]) == nil {
+				t.Fatalf("merged %d bytes of %x", n, state)
+			}
+			changed := bytes.Clone(state)
+			changed[n] = byte(r.Uint32())
+			g.mergeAnything(true, changed)
+		}
+		if full.Clear(0); g.result(full, 0) != "NULL" || len(full.(*distinctRows).chains) > 0 {
+			t.Fatalf("%v: Clear left rows behind", a.Args)
+		}
+		if err := full.Merge(0, state); err != nil || g.result(full, 0) != want {
+			t.Fatalf("%v: got %s and %v, want %s", a.Args, g.result(full, 0), err, want)
 		}
 	}
 }

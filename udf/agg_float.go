@@ -93,31 +93,43 @@ func (a *floatSummer) add(slot int32, x float64, weight int64) {
 	s := &a.slots[slot]
 	s.count += weight
 	mantissa, exponent, normal := splitNormal(x)
-	switch {
-	case normal:
-	case x == 0 && !math.Signbit(x):
-		return
-	case x != 0 && math.Abs(x) < 1:
-		mantissa, exponent, _ = splitNormal(x * 0x1p64) // subnormal
-		exponent -= 64
-	default:
-		var counts specialCounts
-		counts[specialIndex(x)] = weight
-		a.addSpecials(s, counts)
-		return
+	if !normal {
+		if mantissa, exponent = splitFinite(x); mantissa == 0 {
+			if x != 0 || math.Signbit(x) {
+				var counts specialCounts
+				counts[specialIndex(x)] = weight
+				a.addSpecials(s, counts)
+			}
+			return
+		}
 	}
-	a.addWeighted(&s.sum, mantissa, exponent, weight)
+	a.exact.addWeighted(&s.sum, mantissa, exponent, weight)
 	if a.stat.spread {
-		square, halves := int128Product(mantissa, mantissa), &a.squares[slot]
-		a.addWeighted(&halves[0], int64(square.lo&(1<<mantissaBits-1)), 2*exponent, weight)
-		a.addWeighted(&halves[1], int64(square.shiftRight(mantissaBits).lo), 2*exponent+mantissaBits, weight)
+		a.exact.addProduct(&a.squares[slot], int128Product(mantissa, mantissa), 2*exponent, weight)
 	}
 }
 
-func (a *floatSummer) addWeighted(s *exactSum, mantissa int64, exponent int, weight int64) {
-	if weight != 1 && weight != -1 || !s.tryMantissa(mantissa*weight, exponent) {
-		a.exact.add(s, int128Product(mantissa, weight), exponent)
+// splitFinite is splitNormal for any x. The mantissa of an infinity or NaN is 0.
+func splitFinite(x float64) (mantissa int64, exponent int) {
+	if mantissa, exponent, normal := splitNormal(x); normal {
+		return mantissa, exponent
 	}
+	if mantissa, exponent, subnormal := splitNormal(x * 0x1p64); subnormal {
+		return mantissa, exponent - 64
+	}
+	return 0, 0
+}
+
+func (e *exactSums) addWeighted(s *exactSum, mantissa int64, exponent int, weight int64) {
+	if weight != 1 && weight != -1 || !s.tryMantissa(mantissa*weight, exponent) {
+		e.add(s, int128Product(mantissa, weight), exponent)
+	}
+}
+
+// addProduct adds the product of two mantissas to the sums of its low and high halves.
+func (e *exactSums) addProduct(halves *[2]exactSum, product int128, exponent int, weight int64) {
+	e.addWeighted(&halves[0], int64(product.lo&(1<<mantissaBits-1)), exponent, weight)
+	e.addWeighted(&halves[1], int64(product.shiftRight(mantissaBits).lo), exponent+mantissaBits, weight)
 }
 
 func specialIndex(x float64) int {

@@ -10,19 +10,39 @@ import (
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-// ordering holds the values of one kind as keys, such that the least key is the
-// answer of min or of max. Values that are equal but written differently have
-// different keys, so the answer never depends on which came first.
-type ordering[K any] interface {
-	key(v *column.Vector, row int) K
+// keyOrdering orders, keeps and exports the keys that stand for values or rows.
+// Values that are equal but written differently have different keys, so an
+// answer never depends on which came first.
+type keyOrdering[K any] interface {
 	compare(a, b K) int
 	// keep returns a key that outlives its source, and may reuse old to hold it.
 	keep(old, key K) K
 	// heapBytes returns what a kept key holds beyond itself.
 	heapBytes(key K) int
-	appendValue(out *column.Vector, key K)
 	export(dst []byte, key K) []byte
 	read(r *stateReader) K
+}
+
+// ordering holds the values of one kind as keys, ascending or descending.
+type ordering[K any] interface {
+	keyOrdering[K]
+	key(v *column.Vector, row int) K
+	// equal reports whether SQL holds two values equal. Such keys are neighbours.
+	equal(a, b K) bool
+	appendValue(out *column.Vector, key K)
+}
+
+// withOrdering returns the accumulator that suits a kind's keys. A direction of
+// 1 is ascending and -1 descending.
+func withOrdering(kind types.Kind, direction int, words func(ordering[int64]) Accumulator, strings func(ordering[[]byte]) Accumulator) Accumulator {
+	switch kind.Layout() {
+	case types.BytesLayout:
+		return strings(bytesOrdering{kind: kind, direction: direction})
+	case types.BoolLayout:
+		return words(boolOrdering{newWordOrdering(kind, direction)})
+	default:
+		return words(newWordOrdering(kind, direction))
+	}
 }
 
 // wordOrdering orders the kinds of the int and float layouts. It exports an
@@ -30,8 +50,12 @@ type ordering[K any] interface {
 type wordOrdering struct {
 	kind   types.Kind
 	floats bool
-	// flip has all bits set for max, and none for min.
+	// flip has all bits set for a descending order, and otherwise none.
 	flip int64
+}
+
+func newWordOrdering(kind types.Kind, direction int) wordOrdering {
+	return wordOrdering{kind: kind, floats: kind.Layout() == types.FloatLayout, flip: int64(min(direction, 0))}
 }
 
 // floatRank returns an integer that sorts as x does, with -0 just below 0.
@@ -60,6 +84,10 @@ func (o wordOrdering) appendValue(out *column.Vector, key int64) {
 	} else {
 		out.AppendInt(key ^ o.flip)
 	}
+}
+
+func (o wordOrdering) equal(a, b int64) bool {
+	return a == b || o.floats && floatOfRank(a^o.flip) == floatOfRank(b^o.flip)
 }
 
 func (o wordOrdering) compare(a, b int64) int  { return cmp.Compare(a, b) }
@@ -92,41 +120,98 @@ func (o wordOrdering) export(dst []byte, key int64) []byte {
 	return binary.AppendVarint(dst, key^o.flip)
 }
 
+// boolOrdering orders false and true as 0 and 1.
+type boolOrdering struct{ wordOrdering }
+
+func (o boolOrdering) key(v *column.Vector, row int) int64 {
+	if v.Bools[row] {
+		return 1 ^ o.flip
+	}
+	return o.flip
+}
+
+func (o boolOrdering) appendValue(out *column.Vector, key int64) { out.AppendBool(key != o.flip) }
+
+// byteKeys keeps keys that are byte strings.
+type byteKeys struct{}
+
+func (byteKeys) keep(old, key []byte) []byte { return append(old[:0], key...) }
+func (byteKeys) heapBytes(key []byte) int    { return cap(key) }
+
 // bytesOrdering orders the kinds of the bytes layout, breaking ties by bytes.
 type bytesOrdering struct {
+	byteKeys
 	kind types.Kind
-	// direction is 1 for min and -1 for max.
+	// direction is 1 for ascending and -1 for descending.
 	direction int
 }
 
-func (o bytesOrdering) compare(a, b []byte) int {
-	order := 0
-	switch o.kind {
-	case types.Numeric:
-		order = types.DecodeDecimal(a).Cmp(types.DecodeDecimal(b))
-	case types.Interval:
-		order = types.DecodeSpan(a).Cmp(types.DecodeSpan(b))
+// compareByteValues orders two values as SQL does, or by their bytes if their
+// kind has no order.
+func compareByteValues(kind types.Kind, a, b []byte) int {
+	switch {
+	case kind == types.Numeric:
+		return types.DecodeDecimal(a).Cmp(types.DecodeDecimal(b))
+	case kind == types.Interval:
+		return types.DecodeSpan(a).Cmp(types.DecodeSpan(b))
+	case kind == types.JSONB:
+		return types.CompareJSONB(a, b)
+	case kind.IsArray():
+		return column.CompareArrays(kind.Type(), a, b)
+	default:
+		return bytes.Compare(a, b)
 	}
+}
+
+func (o bytesOrdering) compare(a, b []byte) int {
+	order := compareByteValues(o.kind, a, b)
 	if order == 0 {
 		order = bytes.Compare(a, b)
 	}
 	return order * o.direction
 }
 
+// read refuses what is not a value of the kind.
 func (o bytesOrdering) read(r *stateReader) []byte {
 	key := r.bytes()
 	var buffer [32]byte
-	switch o.kind {
-	case types.Numeric:
+	switch {
+	case o.kind == types.Numeric:
 		r.require(bytes.Equal(key, types.DecodeDecimal(key).Encode(buffer[:0])))
-	case types.Interval:
+	case o.kind == types.Interval:
 		r.require(bytes.Equal(key, types.DecodeSpan(key).Encode(buffer[:0])))
+	case o.kind == types.UUID:
+		r.require(len(key) == 16)
+	case o.kind == types.JSON:
+		r.require(types.CheckJSON(key) == nil)
+	case o.kind == types.JSONB:
+		normal, err := types.NormalizeJSONB(nil, key)
+		r.require(err == nil && bytes.Equal(key, normal))
+	case o.kind.IsArray():
+		r.require(isArrayOf(o.kind.Element(), key))
 	}
 	return key
 }
 
+// isArrayOf reports whether bytes from outside are an array of values of a kind.
+func isArrayOf(kind types.Kind, array []byte) bool {
+	if !column.DecodableArray(kind, array) {
+		return false
+	}
+	elements := column.NewVector(kind.Type())
+	column.AppendElements(elements, array)
+	var encoded []byte
+	for i := range elements.Len() {
+		encoded = appendCell(encoded[:0], elements, i)
+		r := stateReader{rest: encoded}
+		if r.checkCell(kind); r.damaged {
+			return false
+		}
+	}
+	return true
+}
+
+func (o bytesOrdering) equal(a, b []byte) bool                     { return compareByteValues(o.kind, a, b) == 0 }
 func (o bytesOrdering) key(v *column.Vector, row int) []byte       { return v.Bytes(row) }
-func (o bytesOrdering) keep(old, key []byte) []byte                { return append(old[:0], key...) }
-func (o bytesOrdering) heapBytes(key []byte) int                   { return cap(key) }
 func (o bytesOrdering) appendValue(out *column.Vector, key []byte) { out.AppendBytes(key) }
 func (o bytesOrdering) export(dst, key []byte) []byte              { return appendStateBytes(dst, key) }

@@ -81,4 +81,16 @@ func (a *arena[T]) release(id int32) {
 	}
 }
 
+// used returns the number of items that are taken.
+func (a *arena[T]) used() int { return max(len(a.items)-1, 0) - len(a.free) }
+
 func (a *arena[T]) size() int { return slabBytes(a.items) + slabBytes(a.free) }
+
+// valueKinds returns the kinds of element and their arrays.
+func valueKinds() []types.Kind {
+	kinds := types.Elements()
+	for _, element := range types.Elements() {
+		kinds = append(kinds, element.Array())
+	}
+	return kinds
+}

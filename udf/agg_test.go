@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -47,10 +49,26 @@ var awkwardValues = map[types.Kind][]string{
 	types.Timestamp:   {"1969-12-31 23:59:59.5", "2024-02-29 12:00", "infinity", "-infinity"},
 	types.Timestamptz: {"1969-12-31 23:59:59.5", "2024-02-29 12:00+02", "infinity", "-infinity"},
 	types.Interval:    {"0", "1 day", "24 hours", "1 mon", "30 days", "-1 year 2 days 00:00:00.000001", "2000000000 days"},
+	types.Varchar:     {"", "a", `"\`, "x y"},
+	types.Time:        {"00:00", "12:30:00.5", "24:00"},
+	types.UUID:        {"00000000-0000-0000-0000-000000000000", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
+	types.JSON:        {"null", `{"b": 1,  "a":[]}`, `"x"`, "1.50"},
+	types.JSONB:       {"null", `{"b": 1, "a": []}`, `"x"`, "1.50", "1.5", "10", "9", "[1]", "true"},
 }
 
 // drawInput returns rows of a kind, among which some are NULL or awkward, or none.
 func drawInput(t testing.TB, r *rand.Rand, kind types.Kind, rows int) *column.Vector {
+	if kind.IsArray() {
+		arrays, elements := column.NewVector(kind.Type()), drawInput(t, r, kind.Element(), 4)
+		for range rows {
+			if from := r.IntN(5); from == 4 {
+				arrays.AppendNull()
+			} else {
+				arrays.AppendArray(elements, from, from+r.IntN(5-from))
+			}
+		}
+		return arrays
+	}
 	awkwardShare, nullShare, reach := float64(r.IntN(3))/3, float64(r.IntN(2))/5, 1+r.IntN(30)
 	values := make([]string, rows)
 	for i := range values {
@@ -70,11 +88,47 @@ func drawInput(t testing.TB, r *rand.Rand, kind types.Kind, rows int) *column.Ve
 	return aggregateInput(t, kind, values...)
 }
 
-// aggregateRig drives one aggregate over rows of one input.
+// aggregateRig drives one aggregate over rows of its arguments.
 type aggregateRig struct {
 	t testing.TB
 	*Aggregate
-	input *column.Vector
+	// args has a column even for count(*).
+	args  []*column.Vector
+	order []OrderKey
+}
+
+// drawRig returns an aggregate with random arguments, and an order if it takes one.
+func drawRig(t testing.TB, r *rand.Rand, a *Aggregate, rows int) aggregateRig {
+	g, kinds := aggregateRig{t: t, Aggregate: a}, slices.Clone(a.Args)
+	if len(kinds) == 0 || a.Ordered && r.IntN(2) == 0 {
+		kinds = append(kinds, types.Int2)
+	}
+	for i, kind := range kinds {
+		if kind == types.Unknown {
+			pool := valueKinds()
+			if i == 0 && len(a.Args) == 2 { // the name of an object's member
+				pool = []types.Kind{types.Text, types.Bool, types.Int4, types.Float8, types.Numeric, types.Timestamptz}
+			}
+			kind = pool[r.IntN(len(pool))]
+		}
+		if slices.Contains(a.Fixed, i) {
+			pool := fixedValues[kind]
+			g.args = append(g.args, aggregateInput(t, kind, slices.Repeat([]string{pool[r.IntN(len(pool))]}, rows)...))
+		} else {
+			g.args = append(g.args, drawInput(t, r, kind, rows))
+		}
+	}
+	if last := len(kinds) - 1; a.WithinGroup || a.Ordered && g.args[last].Type.Kind.Comparable() {
+		g.order = []OrderKey{{Arg: last, Descending: r.IntN(2) == 0, NullsFirst: r.IntN(2) == 0}}
+	}
+	return g
+}
+
+// fixedValues are the constants for each kind of fixed parameter.
+var fixedValues = map[types.Kind][]string{
+	types.Int4:           {"1", "2", "5"},
+	types.Float8:         {"0", "0.1", "0.5", "0.5", "0.75", "0.99", "1", "NULL"},
+	types.Float8.Array(): {"{0.9,0,NULL,0.25,1}", "{0.5,0.5,0.3}", "{0.6}", "{}", "NULL"},
 }
 
 // weightedRow sends a row of the input to a slot.
@@ -85,9 +139,30 @@ type weightedRow struct {
 
 const rigSlots = 3
 
+// passed returns as many of some columns as the aggregate gets.
+func (g aggregateRig) passed(columns []*column.Vector) []*column.Vector {
+	if len(g.Args) == 0 {
+		return nil
+	}
+	return columns
+}
+
+func (g aggregateRig) setup(retracts bool) Setup {
+	setup := Setup{Retracts: retracts, Order: g.order}
+	for _, v := range g.passed(g.args) {
+		setup.Args = append(setup.Args, v.Type)
+	}
+	for _, arg := range g.Fixed {
+		v := column.NewVector(g.args[arg].Type)
+		v.AppendRow(g.args[arg], 0)
+		setup.Fixed = append(setup.Fixed, v)
+	}
+	return setup
+}
+
 func (g aggregateRig) create(retracts bool) Accumulator {
 	g.t.Helper()
-	a, err := g.New(Setup{Args: []types.Type{g.input.Type}[:len(g.Args)], Retracts: retracts})
+	a, err := g.New(g.setup(retracts))
 	if err != nil {
 		g.t.Fatal(err)
 	}
@@ -96,18 +171,30 @@ func (g aggregateRig) create(retracts bool) Accumulator {
 }
 
 func (g aggregateRig) add(a Accumulator, rows []weightedRow) Accumulator {
-	v := column.NewVector(g.input.Type)
-	var slots []int32
+	var picked, slots []int32
 	var weights []int64
 	for _, row := range rows {
-		v.AppendRow(g.input, int(row.row))
-		slots, weights = append(slots, row.slot), append(weights, row.weight)
+		picked, slots, weights = append(picked, row.row), append(slots, row.slot), append(weights, row.weight)
 	}
 	if !slices.ContainsFunc(weights, func(w int64) bool { return w != 1 }) {
 		weights = nil
 	}
-	a.Add(slots, []*column.Vector{v}[:len(g.Args)], weights)
+	args := make([]*column.Vector, len(g.args))
+	for i, v := range g.args {
+		args[i] = column.NewVector(v.Type)
+		args[i].AppendRows(v, picked)
+	}
+	a.Add(slots, g.passed(args), weights)
 	return a
+}
+
+// everyRow sends each row to slot 0 once.
+func (g aggregateRig) everyRow() []weightedRow {
+	rows := make([]weightedRow, g.args[0].Len())
+	for i := range rows {
+		rows[i] = weightedRow{int32(i), 0, 1}
+	}
+	return rows
 }
 
 // result returns a slot's value as text, or its error's SQLSTATE.
@@ -138,14 +225,12 @@ func eachMergeable(t *testing.T, rounds int, test func(g aggregateRig, r *rand.R
 			if a.Sequential {
 				continue
 			}
-			kind := types.Text
-			if len(a.Args) > 0 && a.Args[0] != types.Unknown {
-				kind = a.Args[0]
-			}
+			// Overloads that differ only in their kinds share most of their code.
+			rounds := max(min(rounds, 12*rounds/len(aggregates[name])), 1)
 			t.Run(fmt.Sprintf("%s%v", name, a.Args), func(t *testing.T) {
-				r := rand.New(rand.NewPCG(1, uint64(kind)))
+				r := rand.New(rand.NewPCG(1, xxh3.HashString(fmt.Sprint(name, a.Args))))
 				for range rounds {
-					test(aggregateRig{t, a, drawInput(t, r, kind, 1+r.IntN(24))}, r)
+					test(drawRig(t, r, a, 1+r.IntN(24)), r)
 				}
 			})
 		}
@@ -154,7 +239,7 @@ func eachMergeable(t *testing.T, rounds int, test func(g aggregateRig, r *rand.R
 
 // drawHistory returns a net input, and shuffled changes that add up to it.
 func (g aggregateRig) drawHistory(r *rand.Rand, retracts bool) (net, changes []weightedRow) {
-	for row := range int32(g.input.Len()) {
+	for row := range int32(g.args[0].Len()) {
 		slot, weight := r.Int32N(rigSlots), r.Int64N(3)
 		for range weight {
 			net = append(net, weightedRow{row, slot, 1})
@@ -275,9 +360,9 @@ func (g aggregateRig) mergeAnything(retracts bool, state []byte) {
 func FuzzAggregateMerge(f *testing.F) {
 	var rigs []aggregateRig
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, name := range []string{"avg", "max", "stddev", "sum"} {
+	for _, name := range []string{"avg", "max", "stddev", "sum", "corr", "bit_and", "jsonb_agg", "array_agg", "percentile_cont", "approx_percentile", "approx_count_distinct"} {
 		for _, a := range aggregates[name] {
-			g := aggregateRig{f, a, drawInput(f, r, a.Args[0], 12)}
+			g := drawRig(f, r, a, 12)
 			_, changes := g.drawHistory(r, true)
 			f.Add(uint8(len(rigs)), g.add(g.create(true), changes).Export(nil, 0))
 			rigs = append(rigs, g)
@@ -307,10 +392,11 @@ func BenchmarkAggregates(b *testing.B) {
 	}{
 		{"sum", types.Int8, false}, {"sum", types.Float8, false}, {"sum", types.Numeric, false}, {"stddev", types.Float8, false},
 		{"max", types.Float8, false}, {"max", types.Numeric, false}, {"max", types.Float8, true},
+		{"approx_count_distinct", types.Int8, false}, {"array_agg", types.Int8, false},
 	} {
 		b.Run(fmt.Sprintf("%s/%s/retracts=%t", c.name, c.kind.Name(), c.retracts), func(b *testing.B) {
-			g := aggregateRig{b, FindAggregate(c.name, []types.Kind{c.kind}), aggregateInput(b, c.kind, texts[c.kind]...)}
-			a, args := g.create(c.retracts), []*column.Vector{g.input}
+			g := rigFor(b, c.name, aggregateInput(b, c.kind, texts[c.kind]...))
+			a, args := g.create(c.retracts), g.args
 			a.Resize(groups)
 			for b.Loop() {
 				a.Add(slots, args, nil)

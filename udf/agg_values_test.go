@@ -6,17 +6,23 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-func rigFor(t testing.TB, name string, input *column.Vector) aggregateRig {
-	a := FindAggregate(name, []types.Kind{input.Type.Kind})
-	if a == nil {
-		a = FindAggregate(name, []types.Kind{types.Unknown})
+func rigFor(t testing.TB, name string, args ...*column.Vector) aggregateRig {
+	var kinds []types.Kind
+	for _, v := range args {
+		kinds = append(kinds, v.Type.Kind)
 	}
-	return aggregateRig{t, a, input}
+	a := FindAggregate(name, kinds)
+	if a == nil {
+		a = FindAggregate(name, make([]types.Kind, len(args)))
+	}
+	return aggregateRig{t: t, Aggregate: a, args: args}
 }
 
 func TestAggregateValues(t *testing.T) {
@@ -100,6 +106,17 @@ func TestAggregateValues(t *testing.T) {
 		{"max", types.Text, "a,~a", "NULL"},
 		{"max", types.Interval, "1 mon,31 days,700 hours", "31 days"},
 		{"max", types.Date, "2024-02-29,1969-12-31", "2024-02-29"},
+		{"max", types.Time, "09:00,24:00,10:00,~24:00", "10:00:00"},
+		{"max", types.Numeric.Array(), "{9.5},{10},{}", "{10}"},
+
+		{"bit_and", types.Int2, "-1,-2,7,~7", "-2"},
+		{"bit_or", types.Int8, "1,4,4,2,~4,~2", "5"},
+		{"bit_or", types.Int4, "NULL", "NULL"},
+		{"array_agg", types.Int4, "3,NULL,1,3,2,~2", "{1,3,3,NULL}"},
+		{"json_agg", types.Text, "b,NULL,a", `["a", "b", null]`},
+		{"jsonb_agg", types.Float8, "1e3,NaN", `[1000, "NaN"]`},
+		{"mode", types.Numeric, "1,1,2.0,2.00,2.000,~2.0,2.00", "2.00"},
+		{"approx_count_distinct", types.Numeric, "1,1.0,2,3,NULL,~3", "2"},
 	} {
 		var rows []weightedRow
 		values := strings.Split(c.values, ",")
@@ -193,5 +210,89 @@ func TestCountedExtremeStaysShallowOnSortedInput(t *testing.T) {
 	}
 	if a.Size() > 1024 {
 		t.Errorf("%d bytes are held for no values", a.Size())
+	}
+}
+
+func TestAggregatesOfTwoArguments(t *testing.T) {
+	for _, c := range []struct {
+		name          string
+		left, right   types.Kind
+		lefts, rights string
+		want          string
+	}{
+		{"regr_slope", types.Float8, types.Float8, "3,5,7", "1000000001,1000000002,1000000003", "2"},
+		{"regr_intercept", types.Float8, types.Float8, "3,5,7", "1000000001,1000000002,1000000003", "-1999999999"},
+		{"corr", types.Float8, types.Float8, "1e300,2e300", "2e-320,1e-320", "-1"},
+		{"corr", types.Float8, types.Float8, "1,2,3", "0.1,0.1,0.1", "NULL"},
+		{"covar_pop", types.Float8, types.Float8, "1e300,-1e300", "1e300,-1e300", "22003"},
+		{"covar_samp", types.Float8, types.Float8, "1,2,NULL", "4,8,9", "2"},
+		{"regr_count", types.Float8, types.Float8, "1,2,NULL", "NULL,8,9", "1"},
+		{"string_agg", types.Text, types.Text, "b,NULL,a,c", "+,-,*,NULL", "a+bc"},
+		{"json_object_agg", types.Int4, types.Text, "2,1,1", "x,z,y", `{ "1" : "y", "1" : "z", "2" : "x" }`},
+		{"jsonb_object_agg", types.Int4, types.Text, "2,1,1", "x,z,y", `{"1": "z", "2": "x"}`},
+		{"percentile_cont", types.Float8, types.Float8, "0.25,0.25,0.25", "10,NULL,20", "12.5"},
+		{"percentile_disc", types.Float8, types.Text, "0.5,0.5,0.5,0.5", "d,a,c,b", "b"},
+		{"first", types.Text, types.Int8, "a,c,NULL,b,d", "NULL,1,1,1,2", "b"},
+		{"last", types.Text, types.Int8, "z,b,NULL,c,d", "NULL,2,2,2,1", "c"},
+		{"last", types.Text, types.Int8, "a,NULL", "1,2", "NULL"},
+		{"approx_top_k", types.Text, types.Int4, "c,b,c,NULL,a", "2,2,2,2,2", "{c,a}"},
+	} {
+		g := rigFor(t, c.name, aggregateInput(t, c.left, strings.Split(c.lefts, ",")...), aggregateInput(t, c.right, strings.Split(c.rights, ",")...))
+		if got := g.result(g.add(g.create(false), g.everyRow()), 0); got != c.want {
+			t.Errorf("%s of %s and %s: got %s, want %s", c.name, c.lefts, c.rights, got, c.want)
+		}
+	}
+}
+
+func TestAggregatesRefuseBadSetups(t *testing.T) {
+	one := func(kind types.Kind, value string) *column.Vector { return aggregateInput(t, kind, value) }
+	x := one(types.Float8, "1")
+	for _, c := range []struct {
+		rig  aggregateRig
+		want sqlerr.Code
+	}{
+		{rigFor(t, "percentile_cont", one(types.Float8, "1.5"), x), sqlerr.NumericOutOfRange},
+		{rigFor(t, "percentile_disc", one(types.Float8.Array(), "{0,NaN}"), x), sqlerr.NumericOutOfRange},
+		{rigFor(t, "approx_percentile", x, one(types.Float8, "-0.1")), sqlerr.NumericOutOfRange},
+		{rigFor(t, "approx_top_k", x, one(types.Int4, "0")), sqlerr.InvalidParameterValue},
+		{rigFor(t, "approx_top_k", x, one(types.Int4, "1001")), sqlerr.InvalidParameterValue},
+		{rigFor(t, "json_object_agg", one(types.JSON, "1"), x), sqlerr.InvalidParameterValue},
+	} {
+		if _, err := c.rig.New(c.rig.setup(false)); !sqlerr.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %s", c.rig.Name, err, c.want)
+		}
+	}
+}
+
+func TestListsHaveALimit(t *testing.T) {
+	for _, c := range []struct {
+		name, value string
+		weight      int64
+		want        string
+	}{
+		{"string_agg", "abc", maxBuiltValue/6 + 2, "54000"},
+		{"string_agg", "", 1 << 60, ""},
+		{"json_object_agg", "a", 1 << 60, "54000"},
+		{"jsonb_object_agg", "a", 1 << 60, `{"a": "a"}`},
+	} {
+		v := aggregateInput(t, types.Text, c.value)
+		g := rigFor(t, c.name, v, v)
+		if got := g.result(g.add(g.create(false), []weightedRow{{0, 0, c.weight}}), 0); got != c.want {
+			t.Errorf("%s of %q: got %.40s, want %s", c.name, c.value, got, c.want)
+		}
+	}
+}
+
+func TestJSONAggregatesUseTheZone(t *testing.T) {
+	g := rigFor(t, "json_agg", aggregateInput(t, types.Timestamptz, "2024-01-01 00:00+00"))
+	setup := g.setup(false)
+	setup.Zone = time.FixedZone("", 2*60*60)
+	a, err := g.New(setup)
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.Resize(1)
+	if got := g.result(g.add(a, g.everyRow()), 0); got != `["2024-01-01T02:00:00+02:00"]` {
+		t.Errorf("got %s", got)
 	}
 }
