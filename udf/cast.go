@@ -128,7 +128,7 @@ func castBoolToInt(r *kernelRow) error {
 
 func castTimestampToTime(r *kernelRow) error {
 	if types.IsInfinite(r.int(0)) {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	return r.putInt(timeOfDay(r.int(0)+types.ZoneOffset(r.int(0), r.zoneFor(r.args[0].Type.Kind))), nil)
 }

@@ -13,15 +13,25 @@ func castElements(newCast func() Kernel, from, to types.Kind) func() Kernel {
 		before, after := []*column.Vector{column.NewVector(from.Type())}, column.NewVector(to.Type())
 		var elements Call
 		return func(r *kernelRow) error {
-			before[0].Reset()
-			after.Reset()
-			column.AppendElements(before[0], r.bytes(0))
-			elements = Call{Rows: before[0].Len(), Zone: r.Zone}
-			if cast(&elements, before, after); len(elements.Failures) > 0 {
-				return elements.Failures[0].Err
+			const step = 256 // elements between checks of the result's size
+			for rest := r.bytes(0); len(rest) > 0; {
+				var part []byte
+				part, rest = column.CutArray(rest, step)
+				before[0].Reset()
+				after.Reset()
+				column.AppendElements(before[0], part)
+				elements = Call{Rows: before[0].Len(), Zone: r.Zone}
+				if cast(&elements, before, after); len(elements.Failures) > 0 {
+					return elements.Failures[0].Err
+				}
+				for i := range elements.Rows {
+					r.out.AppendElement(after, i)
+				}
+				if err := checkRoom(r.out, 0); err != nil {
+					return err
+				}
 			}
-			r.out.AppendArray(after, 0, elements.Rows)
-			return nil
+			return r.endArray()
 		}
 	})
 }

@@ -38,27 +38,8 @@ func init() {
 	}
 }
 
-// perRowSeeingNulls is perRowWithState for a function that deals with NULLs itself.
-func perRowSeeingNulls(newFunc func() rowFunc) func() Kernel {
-	return func() Kernel {
-		f, r := newFunc(), new(kernelRow)
-		return func(call *Call, args []*column.Vector, out *column.Vector) {
-			for *r = (kernelRow{Call: call, args: args, out: out}); r.i < call.Rows; r.i++ {
-				if err := f(r); err != nil {
-					failRow(call, out, err)
-				}
-			}
-		}
-	}
-}
-
 func (r *kernelRow) argIsNull(arg int) bool { return r.args[arg].IsNull(r.i) }
 func (r *kernelRow) arrayLen(arg int) int64 { return int64(column.ArrayLen(r.bytes(arg))) }
-
-func (r *kernelRow) putNullResult() error {
-	r.out.AppendNull()
-	return nil
-}
 
 // endArray makes a row of the elements appended to r.out, unless they are too many.
 func (r *kernelRow) endArray() error {
@@ -71,7 +52,7 @@ func (r *kernelRow) endArray() error {
 
 // joinArrayParts makes one array of elements and arrays of them. A NULL array
 // adds nothing, and the result is NULL only if there is nothing else.
-var joinArrayParts = perRowSeeingNulls(func() rowFunc {
+var joinArrayParts = perRowWithNulls(func() rowFunc {
 	return func(r *kernelRow) error {
 		absent := 0
 		for _, arg := range r.args {
@@ -88,7 +69,7 @@ var joinArrayParts = perRowSeeingNulls(func() rowFunc {
 			}
 		}
 		if absent > 0 && absent == len(r.args) {
-			return r.putNullResult()
+			return r.putNoValue()
 		}
 		return r.endArray()
 	}
@@ -97,7 +78,7 @@ var joinArrayParts = perRowSeeingNulls(func() rowFunc {
 func arraySubscript(r *kernelRow) error {
 	_, rest := column.CutArray(r.bytes(0), r.int(1)-1)
 	if r.int(1) < 1 || len(rest) == 0 {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	column.DecodeRow([]*column.Vector{r.out}, rest)
 	return nil
@@ -124,7 +105,7 @@ func arrayUpper(r *kernelRow) error { return r.putForDimension(r.int(1), r.array
 // NULL. An empty array has none.
 func (r *kernelRow) putForDimension(dimension, x int64) error {
 	if dimension != 1 || len(r.bytes(0)) == 0 {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	return r.putInt(x, nil)
 }

@@ -32,7 +32,7 @@ func init() {
 // putUndecided ends a quantified comparison that no element has decided.
 func (r *kernelRow) putUndecided(elements *decodedArray, decisive bool) error {
 	if elements.Len() > 0 && (r.argIsNull(0) || elements.MayHaveNulls()) {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	return r.putBool(!decisive, nil)
 }
@@ -40,7 +40,7 @@ func (r *kernelRow) putUndecided(elements *decodedArray, decisive bool) error {
 // quantify applies an operator to a value and each element of an array. The first
 // decisive result, which is true for ANY and false for ALL, is the answer.
 func quantify(operator string, k types.Kind, decisive bool) func() Kernel {
-	return perRowSeeingNulls(func() rowFunc {
+	return perRowWithNulls(func() rowFunc {
 		compare, array := FindScalar(operator, kindList{k, k}).New(), arrayArg(k)
 		// The operands pass one pair at a time, so a long value is never copied for each element.
 		pair := []*column.Vector{column.NewVector(k.Type()), column.NewVector(k.Type())}
@@ -48,7 +48,7 @@ func quantify(operator string, k types.Kind, decisive bool) func() Kernel {
 		var one Call
 		return func(r *kernelRow) error {
 			if r.argIsNull(1) {
-				return r.putNullResult()
+				return r.putNoValue()
 			}
 			elements, _ := array.get(r, 1)
 			pair[0].Reset()
@@ -72,11 +72,11 @@ func quantify(operator string, k types.Kind, decisive bool) func() Kernel {
 
 // arrayMembership is = ANY if finding the value gives true, and otherwise <> ALL.
 func arrayMembership(k types.Kind, ifFound bool) func() Kernel {
-	return perRowSeeingNulls(func() rowFunc {
+	return perRowWithNulls(func() rowFunc {
 		array := arrayArg(k)
 		return func(r *kernelRow) error {
 			if r.argIsNull(1) {
-				return r.putNullResult()
+				return r.putNoValue()
 			}
 			elements, _ := array.get(r, 1)
 			if elements.contains(r.args[0], r.i) {

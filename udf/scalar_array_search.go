@@ -90,11 +90,11 @@ func (a *decodedArray) find(from int, v *column.Vector, row int) int {
 // overElements makes kernels that give NULL where the first argument, an array,
 // is NULL, and otherwise pass its elements to f.
 func overElements(k types.Kind, f func(r *kernelRow, elements *decodedArray) error) func() Kernel {
-	return perRowSeeingNulls(func() rowFunc {
+	return perRowWithNulls(func() rowFunc {
 		array := arrayArg(k)
 		return func(r *kernelRow) error {
 			if r.argIsNull(0) {
-				return r.putNullResult()
+				return r.putNoValue()
 			}
 			elements, _ := array.get(r, 0)
 			return f(r, elements)
@@ -104,7 +104,7 @@ func overElements(k types.Kind, f func(r *kernelRow, elements *decodedArray) err
 
 func arrayPosition(r *kernelRow, elements *decodedArray) error {
 	if elements.Len() == 0 || r.argIsNull(1) && !elements.MayHaveNulls() {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	from := 0
 	if len(r.args) > 2 {
@@ -116,7 +116,7 @@ func arrayPosition(r *kernelRow, elements *decodedArray) error {
 	if i := elements.find(from, r.args[1], r.i); i >= 0 {
 		return r.putInt(int64(i)+1, nil)
 	}
-	return r.putNullResult()
+	return r.putNoValue()
 }
 
 func arrayPositions(r *kernelRow, elements *decodedArray) error {

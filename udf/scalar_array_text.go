@@ -13,8 +13,8 @@ func init() {
 		builtin("array_to_string", kindList{k.Array(), text}, text, overElements(k, arrayToString))
 		builtin("array_to_string", kindList{k.Array(), text, text}, text, overElements(k, arrayToString))
 	}
-	builtin("string_to_array", kindList{text, text}, text.Array(), perRowSeeingNulls(stringToArray))
-	builtin("string_to_array", kindList{text, text, text}, text.Array(), perRowSeeingNulls(stringToArray))
+	builtin("string_to_array", kindList{text, text}, text.Array(), perRowWithNulls(stringToArray))
+	builtin("string_to_array", kindList{text, text, text}, text.Array(), perRowWithNulls(stringToArray))
 }
 
 // spellsNull reports whether a third argument gives the text that stands for NULL.
@@ -22,7 +22,7 @@ func (r *kernelRow) spellsNull() bool { return len(r.args) > 2 && !r.argIsNull(2
 
 func arrayToString(r *kernelRow, elements *decodedArray) error {
 	if r.argIsNull(1) {
-		return r.putNullResult()
+		return r.putNoValue()
 	}
 	var separator []byte
 	for i := range elements.Len() {
@@ -48,7 +48,7 @@ func stringToArray() rowFunc {
 	element := column.NewVector(types.Text.Type())
 	return func(r *kernelRow) error {
 		if r.argIsNull(0) {
-			return r.putNullResult()
+			return r.putNoValue()
 		}
 		rest := r.bytes(0)
 		for more := len(rest) > 0; more; {

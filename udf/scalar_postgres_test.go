@@ -61,6 +61,8 @@ func TestScalarsMatchPostgres(t *testing.T) {
 	t.Run("cast contexts", o.testCastContexts)
 	t.Run("casts", o.testCasts)
 	t.Run("overloads", o.testOverloads)
+	t.Run("vocabularies", o.testVocabularies)
+	t.Run("table functions", o.testTableFunctions)
 }
 
 func (o *scalarOracle) exec(t *testing.T, sql string) {
@@ -98,6 +100,9 @@ func (o *scalarOracle) check(t *testing.T, name string, kernel Kernel, args []*c
 	want := o.query(t, `SELECT outcome(e) FROM unnest($1::text[]) e`, expressions)
 	reported := 0
 	for i, got := range kernelOutcomes(t, kernel, call, args, result) {
+		if result.Kind == types.Time && strings.Contains(expressions[i], "-2562047788:") {
+			continue // PostgreSQL 15 overflows without noticing
+		}
 		if got != want[i] && !excusedDifference(name, result.Kind, got, want[i]) && reported < 4 {
 			t.Errorf("%s\n got %.200s\nwant %.200s", expressions[i], got, want[i])
 			reported++
@@ -119,10 +124,12 @@ func (o *scalarOracle) literal(v *column.Vector, i int) string {
 // excusedDifference lists the ways in which results may differ from PostgreSQL 15's.
 func excusedDifference(name string, result types.Kind, got, want string) bool {
 	switch {
-	case result == types.Float8 && slices.Contains(strings.Fields("cbrt exp ln log log10 sin cos tan atan2 ^ pow power"), name):
+	case result == types.Float8 && slices.Contains(strings.Fields("cbrt exp ln log log10 sin cos tan cot asin acos atan sinh cosh tanh atan2 ^ pow power"), name):
 		x, errX := strconv.ParseFloat(got, 64)
 		y, errY := strconv.ParseFloat(want, 64)
 		return errX == nil && errY == nil && math.Abs(x-y) <= 1e-12*math.Abs(y)
+	case excusedRefusal(name, got, want):
+		return true
 	case strings.Contains(got, `..."`): // long input is cut short in messages
 		start, _, _ := strings.Cut(got, `..."`)
 		return strings.HasPrefix(want, start)
@@ -248,7 +255,7 @@ func (o *scalarOracle) testOverloads(t *testing.T) {
 			case s.Volatile, len(s.Args) == 0 && s.Result == types.Text:
 			case slices.Contains(s.Args, types.Model):
 			case name == "pg_input_is_valid": // new in PostgreSQL 16
-			case name == "substring" && s.Args[1] == types.Text:
+			case strings.HasPrefix(name, "convert_"): // PostgreSQL takes the type name
 			case slices.Contains(s.Args, types.Unknown):
 				for _, k := range append(kindList{types.JSON, types.Int4.Array(), types.Text.Array()}, orderedKinds...) {
 					if name != "||" || !k.IsArray() {
@@ -268,18 +275,20 @@ func (o *scalarOracle) testOverloads(t *testing.T) {
 func (o *scalarOracle) checkOverload(t *testing.T, s *Scalar, anyKind types.Kind, rows int) {
 	t.Helper()
 	params := s.Args
-	if s.Variadic {
-		params = slices.Repeat(params, 3)
+	if s.Variadic && len(params) == 1 {
+		params = slices.Repeat(params, 4)
+	} else if s.Variadic {
+		params = slices.Concat(params, params[len(params)-1:])
 	}
 	args, nulls := make([]*column.Vector, len(params)), make([]string, len(params))
 	for i, k := range params {
 		if k == types.Unknown {
 			k = anyKind
 		}
-		args[i], nulls[i] = o.sampleColumn(k, argumentChoices(s, i), rows), "NULL::"+k.Name()
+		args[i], nulls[i] = o.sampleColumn(k, argumentChoices(s, min(i, len(s.Args)-1)), rows), "NULL::"+k.Name()
 	}
 	spell := func(literals []string) string {
-		if s.Name == "lower" || s.Name == "upper" || strings.HasSuffix(s.Name, "~~*") {
+		if s.Name == "lower" || s.Name == "upper" || s.Name == "initcap" || isRegexFunction(s) || strings.HasSuffix(s.Name, "~~*") {
 			literals[0] += fmt.Sprintf(" COLLATE %q", o.unicodeCollation)
 		}
 		switch {
@@ -304,7 +313,7 @@ func (o *scalarOracle) checkOverload(t *testing.T, s *Scalar, anyKind types.Kind
 		t.Logf("%s is not compared: the server has no collation C.UTF-8", s.Name)
 		return
 	}
-	if want := o.query(t, "SELECT pg_typeof("+signature+")::text")[0]; s.Result.String() != want {
+	if want := o.query(t, "SELECT pg_typeof((SELECT "+signature+" WHERE false))::text")[0]; s.Result.String() != want {
 		t.Errorf("%s returns %s, want %s", signature, s.Result, want)
 	}
 	o.check(t, s.Name, s.New(), args, s.Result.Type(), spell)
@@ -312,6 +321,9 @@ func (o *scalarOracle) checkOverload(t *testing.T, s *Scalar, anyKind types.Kind
 
 // argumentChoices returns the values for a parameter that has a vocabulary of its own.
 func argumentChoices(s *Scalar, i int) []string {
+	if choices := vocabulary(s, i); choices != nil {
+		return choices
+	}
 	switch {
 	case s.Name == "timezone" && i == 0, s.Name == "date_trunc" && i == 2:
 		return zoneSamples
@@ -321,13 +333,13 @@ func argumentChoices(s *Scalar, i int) []string {
 		return splitSamples("15 min|1 day|7 days 1 us|1 day -1 hour|0|-1 s|1 mon|2147483647 days")
 	case s.Name == "make_time":
 		return splitSamples("-1|0|0|1|12|23|24|59|60|59.9999999|1.5|NaN|inf")
-	case slices.ContainsFunc(s.Args, types.Kind.IsArray) && i < len(s.Args) && slices.Contains(s.Args, s.Args[i].Array()):
+	case slices.ContainsFunc(s.Args, types.Kind.IsArray) && slices.Contains(s.Args, s.Args[i].Array()):
 		return fewSamples(s.Args[i])
-	case s.Args[0].IsArray() && i < len(s.Args) && s.Args[i] == types.Int4:
+	case s.Args[0].IsArray() && s.Args[i] == types.Int4:
 		return splitSamples("-2147483648|-1|0|1|1|1|2|3|4|2147483647")
 	case s.Name == "repeat" && i == 1:
 		return splitSamples("-1|0|1|3")
-	case s.Result == types.Text && i > 0 && i < len(s.Args) && s.Args[i] == types.Int4:
+	case s.Result == types.Text && i > 0 && s.Args[i] == types.Int4:
 		return splitSamples("-2147483647|-3|-2|-1|0|1|2|3|4|2147483647")
 	default:
 		return nil

@@ -1,8 +1,6 @@
 package udf
 
 import (
-	"slices"
-
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -17,21 +15,12 @@ func init() {
 
 // oneColumnTable registers a function that keeps no state and gives no rows
 // where an argument is NULL.
-func oneColumnTable(name string, params kindList, result types.Kind, expand Expander) {
-	strict := func(call *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
-		if slices.ContainsFunc(args, func(arg *column.Vector) bool { return arg.IsNull(row) }) {
-			return nil
-		}
-		return expand(call, args, row, out, added)
-	}
-	RegisterTableFunction(TableFunction{
-		Name: name, Args: params, Results: []types.Field{{Type: result.Type()}},
-		New: func() Expander { return strict },
-	})
+func oneColumnTable(name string, params kindList, result types.Kind, expand rowsFunc) {
+	builtinRows(name, params, []types.Field{{Type: result.Type()}}, func() rowsFunc { return expand })
 }
 
-func unnestArray(_ *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
-	for rest := args[0].Bytes(row); len(rest) > 0; {
+func unnestArray(r *kernelRow, out []*column.Vector, added func() bool) error {
+	for rest := r.bytes(0); len(rest) > 0; {
 		if rest = column.DecodeRow(out, rest); !added() {
 			break
 		}
@@ -39,10 +28,10 @@ func unnestArray(_ *Call, args []*column.Vector, row int, out []*column.Vector, 
 	return nil
 }
 
-func generateSubscripts(_ *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
-	switch length := int64(column.ArrayLen(args[0].Bytes(row))); {
-	case args[1].Ints[row] != 1:
-	case len(args) > 2 && args[2].Bools[row]:
+func generateSubscripts(r *kernelRow, out []*column.Vector, added func() bool) error {
+	switch length := r.arrayLen(0); {
+	case r.int(1) != 1:
+	case len(r.args) > 2 && r.args[2].Bools[r.i]:
 		countInts(length, 1, -1, out[0], added)
 	default:
 		countInts(1, length, 1, out[0], added)

@@ -2,7 +2,6 @@ package udf
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -18,7 +17,7 @@ var (
 
 // A series ends where its next value would overflow.
 func init() {
-	for k, expand := range map[types.Kind]Expander{types.Int4: intSeries, types.Int8: intSeries, types.Numeric: numericSeries} {
+	for k, expand := range map[types.Kind]rowsFunc{types.Int4: intSeries, types.Int8: intSeries, types.Numeric: numericSeries} {
 		oneColumnTable("generate_series", kindList{k, k}, k, expand)
 		oneColumnTable("generate_series", kindList{k, k, k}, k, expand)
 	}
@@ -27,15 +26,15 @@ func init() {
 	}
 }
 
-func intSeries(_ *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
+func intSeries(r *kernelRow, out []*column.Vector, added func() bool) error {
 	step := int64(1)
-	if len(args) > 2 {
-		step = args[2].Ints[row]
+	if len(r.args) > 2 {
+		step = r.int(2)
 	}
 	if step == 0 {
 		return errZeroStep
 	}
-	countInts(args[0].Ints[row], args[1].Ints[row], step, out[0], added)
+	countInts(r.int(0), r.int(1), step, out[0], added)
 	return nil
 }
 
@@ -48,11 +47,11 @@ func countInts(start, stop, step int64, out *column.Vector, added func() bool) {
 	}
 }
 
-func numericSeries(_ *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
+func numericSeries(r *kernelRow, out []*column.Vector, added func() bool) error {
 	values := [3]types.Decimal{2: types.DecimalFromInt(1)}
-	for i, arg := range args {
+	for i := range r.args {
 		name := [...]string{"start value", "stop value", "step size"}[i]
-		switch values[i] = types.DecodeDecimal(arg.Bytes(row)); {
+		switch values[i] = r.decimal(i); {
 		case values[i].IsNaN():
 			return sqlerr.New(sqlerr.InvalidParameterValue, "%s cannot be NaN", name)
 		case !values[i].IsFinite():
@@ -74,8 +73,8 @@ func numericSeries(_ *Call, args []*column.Vector, row int, out []*column.Vector
 	return nil
 }
 
-func timestampSeries(call *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error {
-	x, stop, step := args[0].Ints[row], args[1].Ints[row], types.DecodeSpan(args[2].Bytes(row))
+func timestampSeries(r *kernelRow, out []*column.Vector, added func() bool) error {
+	x, stop, step := r.int(0), r.int(1), r.span(2)
 	direction := step.Cmp(types.Span{})
 	switch {
 	case direction == 0:
@@ -87,10 +86,7 @@ func timestampSeries(call *Call, args []*column.Vector, row int, out []*column.V
 	case mayWaver(step, int64(direction)):
 		return errWaveringStep
 	}
-	var zone *time.Location
-	if args[0].Type.Kind == types.Timestamptz {
-		zone = call.Zone
-	}
+	zone := r.zoneFor(r.out.Type.Kind)
 	for advances := true; advances && cmp.Compare(x, stop) != direction; {
 		if out[0].AppendInt(x); !added() {
 			break

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -82,6 +83,11 @@ func (s *arrayScratch) release() {
 	arrayScratches.Put(s)
 }
 
+// maxParsedArray bounds what short texts such as 1e100000 can grow into.
+const maxParsedArray = 64 << 20
+
+var errArrayTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d MiB)", maxParsedArray>>20)
+
 func (v *Vector) appendArrayText(text []byte, zone *time.Location) error {
 	s := borrowScratch(v.Type, nil)
 	defer s.release()
@@ -94,6 +100,9 @@ func (v *Vector) appendArrayText(text []byte, zone *time.Location) error {
 			s.elements.AppendNull()
 		} else if err := s.elements.AppendText(element, zone); err != nil {
 			return err
+		}
+		if s.elements.Size() > maxParsedArray {
+			return errArrayTooLarge
 		}
 	}
 	v.AppendArray(&s.elements, 0, n)

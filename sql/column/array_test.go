@@ -3,8 +3,10 @@ package column
 import (
 	"bytes"
 	"cmp"
+	"strings"
 	"testing"
 
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -37,6 +39,13 @@ func TestArraysOrderAndKeys(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestArrayTextPastTheLimit(t *testing.T) {
+	text := "{" + strings.Repeat("x", maxParsedArray) + "}"
+	if err := NewVector(types.Text.Array().Type()).AppendText([]byte(text), nil); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
 
