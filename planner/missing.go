@@ -12,14 +12,11 @@ func missingFunction(name string) bool {
 		slices.ContainsFunc(strings.Fields(missingPrefixes), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-const missingPrefixes = `approx_ array_ covar_ has_ json_ jsonb_ justify_ make_ percentile_ pg_ quote_ regexp_ regr_ sha string_ to_`
+const missingPrefixes = `approx_ array_ covar_ has_ json_ jsonb_ make_ percentile_ pg_ quote_ regexp_ regr_ sha string_ to_`
 
 const missingNames = `
-	acos age ascii asin atan bit_and bit_length bit_or bit_xor cardinality chr clock_timestamp col_description
-	concat_ws convert_from convert_to corr cosh cot cume_dist current_schemas current_setting current_time decode
-	dense_rank div encode factorial first_value format format_type gcd gen_random_uuid generate_series
-	generate_subscripts initcap isfinite lag last_value lcm lead localtime lpad md5 mode nextval nth_value ntile
-	num_nonnulls num_nulls obj_description overlay percent_rank rank reverse row_number row_to_json rpad scale
-	set_config similar_to_escape sinh statement_timestamp tanh timeofday translate trim_scale txid_current unnest
-	width_bucket
+	acosh asinh atanh bit_and bit_or bit_xor cardinality col_description corr cume_dist current_schemas
+	current_setting current_time dense_rank factorial first_value format_type gen_random_uuid generate_series
+	generate_subscripts lag last_value lead localtime min_scale mode nextval nth_value ntile obj_description
+	percent_rank rank row_number row_to_json set_config timeofday txid_current unnest
 	cumulate session explain_prediction feature_importance first forecast last model_rules predict_proba`

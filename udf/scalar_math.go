@@ -24,6 +24,7 @@ func init() {
 	for name, f := range map[string]func(float64) float64{
 		"sign": floatSign, "round": math.RoundToEven, "trunc": math.Trunc,
 		"floor": math.Floor, "ceil": math.Ceil, "ceiling": math.Ceil, "cbrt": math.Cbrt,
+		"atan": math.Atan, "sinh": hyperbolic(math.Sinh), "cosh": hyperbolic(math.Cosh), "tanh": math.Tanh,
 	} {
 		builtin(name, one, types.Float8, mapFloats(f))
 	}
@@ -31,6 +32,8 @@ func init() {
 		"sqrt": floatSqrt, "exp": floatExp,
 		"ln": logarithm(math.Log), "log": logarithm(exactLog10), "log10": logarithm(exactLog10),
 		"sin": ofAngle(math.Sin), "cos": ofAngle(math.Cos), "tan": ofAngle(math.Tan),
+		"cot":  ofAngle(func(x float64) float64 { return 1 / math.Tan(x) }),
+		"asin": ofRatio(math.Asin), "acos": ofRatio(floatAcos),
 		"radians": func(x float64) (float64, error) { return floatProduct(x, radiansPerDegree) },
 		"degrees": func(x float64) (float64, error) { return floatQuotient(x, radiansPerDegree) },
 	} {
@@ -104,6 +107,28 @@ func ofAngle(f func(float64) float64) func(float64) (float64, error) {
 			return 0, errInfiniteAngle
 		}
 		return f(x), nil
+	}
+}
+
+func ofRatio(f func(float64) float64) func(float64) (float64, error) {
+	return func(x float64) (float64, error) {
+		if math.Abs(x) > 1 {
+			return 0, errInfiniteAngle
+		}
+		return f(x), nil
+	}
+}
+
+// floatAcos keeps its precision near 1, where math.Acos subtracts from a right angle.
+func floatAcos(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
+
+// hyperbolic extends sinh or cosh to where exp(x) overflows and half of it does not.
+func hyperbolic(f func(float64) float64) func(float64) float64 {
+	return func(x float64) float64 {
+		if math.Abs(x) > 700 {
+			return f(x-math.Copysign(2, x)) * (math.E * math.E)
+		}
+		return f(x)
 	}
 }
 

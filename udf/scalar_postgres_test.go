@@ -62,6 +62,8 @@ func TestScalarsMatchPostgres(t *testing.T) {
 	t.Run("casts", o.testCasts)
 	t.Run("overloads", o.testOverloads)
 	t.Run("vocabularies", o.testVocabularies)
+	t.Run("random patterns", o.testRandomPatterns)
+	t.Run("rows of JSON and patterns", o.testJSONAndPatternRows)
 	t.Run("table functions", o.testTableFunctions)
 }
 
@@ -254,6 +256,7 @@ func (o *scalarOracle) testOverloads(t *testing.T) {
 			switch {
 			case s.Volatile, len(s.Args) == 0 && s.Result == types.Text:
 			case slices.Contains(s.Args, types.Model):
+			case strings.HasPrefix(name, "mysql_"):
 			case name == "pg_input_is_valid": // new in PostgreSQL 16
 			case strings.HasPrefix(name, "mysql_"):
 			case strings.HasPrefix(name, "convert_"): // PostgreSQL takes the type name

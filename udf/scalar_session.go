@@ -3,6 +3,7 @@ package udf
 import (
 	"math/rand/v2"
 	"runtime"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -16,6 +17,11 @@ func init() {
 	}
 	volatile("current_date", types.Date, func(r *kernelRow) error { return r.putInt(dateAtInstant(r.Now, r.Zone)) })
 	volatile("localtimestamp", types.Timestamp, func(r *kernelRow) error { return r.putInt(clockAtInstant(r.Now, r.Zone)) })
+	volatile("statement_timestamp", types.Timestamptz, func(r *kernelRow) error { return r.putInt(r.Now, nil) })
+	RegisterScalar(Scalar{
+		Name: "clock_timestamp", Result: types.Timestamptz, Volatile: true, PerCall: true,
+		New: perRow(func(r *kernelRow) error { return r.putInt(time.Now().UnixMicro(), nil) }),
+	})
 	RegisterScalar(Scalar{
 		Name: "random", Result: types.Float8, Volatile: true, PerCall: true,
 		New: perRow(func(r *kernelRow) error { return r.putFloat(rand.Float64(), nil) }),

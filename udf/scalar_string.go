@@ -14,7 +14,6 @@ import (
 var (
 	errNegativeSubstring = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 	errFieldZero         = sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
-	errSubstringPattern  = sqlerr.Unsupported("substring with a pattern", "Use substring with positions, split_part or strpos.")
 )
 
 func init() {
@@ -37,13 +36,11 @@ func init() {
 	}))
 
 	for _, name := range []string{"substring", "substr"} {
-		builtin(name, kindList{text, integer}, text, perRow(textSubstring))
-		builtin(name, kindList{text, integer, integer}, text, perRow(textSubstring))
+		for _, k := range (kindList{text, types.Bytea}) {
+			builtin(name, kindList{k, integer}, k, perRow(textSubstring))
+			builtin(name, kindList{k, integer, integer}, k, perRow(textSubstring))
+		}
 	}
-	// Without these, the pattern in substring(x FROM '2') would be read as a position.
-	refusePattern := perRow(func(*kernelRow) error { return errSubstringPattern })
-	builtin("substring", two, text, refusePattern)
-	builtin("substring", kindList{text, text, text}, text, refusePattern)
 
 	for name, trim := range map[string]func([]byte, string) []byte{"btrim": bytes.Trim, "ltrim": bytes.TrimLeft, "rtrim": bytes.TrimRight} {
 		builtin(name, one, text, perRow(func(r *kernelRow) error { return r.putBytes(trim(r.bytes(0), " "), nil) }))
@@ -112,8 +109,8 @@ func textSubstring(r *kernelRow) error {
 		to = from + r.int(2)
 	}
 	from = max(from, 1)
-	text = text[types.CharOffset(text, from-1):]
-	return r.putBytes(text[:types.CharOffset(text, to-from)], nil)
+	text = text[offsetIn(r.out.Type.Kind, text, from-1):]
+	return r.putBytes(text[:offsetIn(r.out.Type.Kind, text, to-from)], nil)
 }
 
 func textLeft(r *kernelRow) error {

@@ -89,7 +89,7 @@ func TestScalarResults(t *testing.T) {
 		"length|text:日本語":                      "3",
 		"substring|text:héllo|int4:0|int4:3":   "hé",
 		"substring|text:a|int4:1|int4:-1":      "22011",
-		"substring|text:a2|text:2":             "0A000",
+		"substring|text:a2|text:2":             "2",
 		"right|text:héllo|int4:-1":             "éllo",
 		"split_part|text:a,b,c|text:,|int4:-1": "c",
 		"replace|text:banana|text:an|text:o":   "booa",
