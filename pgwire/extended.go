@@ -9,7 +9,6 @@ import (
 
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/column"
-	"github.com/headwater-sql/headwater/sql/parser"
 	"github.com/headwater-sql/headwater/sql/session"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -34,7 +33,7 @@ func (c *conn) parse(msg *pgproto3.Parse) error {
 	if err != nil {
 		return err
 	}
-	stmts, err := parser.Parse(msg.Query)
+	stmts, err := c.session.Parse(msg.Query)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/parser"
 	"github.com/headwater-sql/headwater/sql/session"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -161,6 +162,8 @@ func (s *fakeSession) Sync(context.Context) error {
 	}
 	return nil
 }
+
+func (s *fakeSession) Parse(text string) ([]ast.Statement, error) { return parser.Parse(text) }
 
 func (s *fakeSession) Abort() {
 	if s.conflict = false; s.status == session.InTransaction {

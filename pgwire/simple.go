@@ -6,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/headwater-sql/headwater/sql/ast"
-	"github.com/headwater-sql/headwater/sql/parser"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
@@ -18,7 +17,7 @@ func (c *conn) query(text string) error {
 	delete(c.statements, "")
 	c.dropPortal("")
 
-	stmts, err := parser.Parse(text)
+	stmts, err := c.session.Parse(text)
 	if err != nil {
 		return err
 	}

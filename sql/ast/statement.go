@@ -80,7 +80,8 @@ type AddedColumn struct {
 // OnConflict is ON CONFLICT. It means DO NOTHING if Set is empty.
 type OnConflict struct {
 	Pos
-	// The target is Columns, or Constraint, or neither.
+	// The target is Columns, or Constraint, or neither. With neither it is the
+	// primary key, if there is one.
 	Columns    []Name
 	Constraint string
 	Set        []Assignment

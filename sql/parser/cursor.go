@@ -23,6 +23,12 @@ type parser struct {
 	// nodes counts the expressions converted so far, and repeated the share of
 	// them that are further uses of an operand.
 	nodes, repeated int
+	// windows is the WINDOW clause of the query that is being converted.
+	windows map[string]namedWindow
+
+	// mysql is set for the MySQL dialect, where markers counts the ? read so far.
+	mysql   bool
+	markers int
 }
 
 func (p *parser) fail(pos ast.Pos, err *sqlerr.Error) {
@@ -136,12 +142,18 @@ func (p *parser) word() string {
 	if !p.peek(0).isWord() {
 		p.unexpected("")
 	}
+	if p.mysql {
+		return p.mysqlWord()
+	}
 	return p.decode("SELECT 1 AS ").GetName()
 }
 
 func (p *parser) stringConstant() string {
 	if !p.peek(0).isString() {
 		p.unexpected("")
+	}
+	if p.mysql {
+		return p.mysqlString()
 	}
 	return p.decode("SELECT ").GetVal().GetAConst().GetSval().GetSval()
 }

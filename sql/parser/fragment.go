@@ -15,8 +15,6 @@ type converter struct {
 	fragment []token
 	// shift is what to add to an offset in the fragment to get one in the text.
 	shift int
-	// windows is the WINDOW clause of the query that is being converted.
-	windows map[string]namedWindow
 }
 
 // grammar parses tokens that were just consumed, between a prefix and a suffix
@@ -25,6 +23,9 @@ type converter struct {
 func (p *parser) grammar(prefix string, tokens []token, suffix string) (*pg.Node, *converter) {
 	if len(tokens) == 0 {
 		p.unexpected("")
+	}
+	if p.mysql {
+		p.checkNeutral(tokens)
 	}
 	if p.err != nil {
 		return nil, nil
@@ -65,12 +66,15 @@ const windowHint = "Write a window as FROM tumble(t, ts, INTERVAL '1 minute') or
 func (c *converter) hasFlinkWindow() bool {
 	for i := 0; i+2 < len(c.fragment); i++ {
 		t := c.fragment[i]
-		if c.fragment[i+1].kind == openParen && c.fragment[i+2].kind == pg.Token_TABLE &&
-			(c.is(t, "tumble") || c.is(t, "hop") || c.is(t, "cumulate") || c.is(t, "session")) {
+		if c.fragment[i+1].kind == openParen && c.fragment[i+2].kind == pg.Token_TABLE && c.isWindowFunction(t) {
 			return true
 		}
 	}
 	return false
+}
+
+func (p *parser) isWindowFunction(t token) bool {
+	return p.is(t, "tumble") || p.is(t, "hop") || p.is(t, "cumulate") || p.is(t, "session")
 }
 
 // pos converts a node's location, which is negative if the grammar made the node up.
@@ -89,6 +93,9 @@ func (c *converter) find(kinds ...pg.Token) ast.Pos { return locate(c.fragment, 
 func (p *parser) embeddedQuery(tokens []token) *ast.Query {
 	if len(tokens) > 0 && !tokens[0].startsQuery() {
 		p.fail(0, p.syntaxError(tokens[0]))
+	}
+	if p.mysql {
+		return p.mysqlQuery(tokens)
 	}
 	node, c := p.grammar("", tokens, "")
 	if p.err != nil {

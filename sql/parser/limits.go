@@ -21,6 +21,10 @@ const (
 
 	// MaxGroupingSets bounds the sets of one GROUP BY, once multiplied out.
 	MaxGroupingSets = 64
+
+	// MaxMySQLTokens bounds a statement of the MySQL dialect, whose grammar
+	// recurses even along a chain of ANDs or a list of tables.
+	MaxMySQLTokens = 1_000_000
 )
 
 func tooDeep() *sqlerr.Error {

@@ -95,3 +95,30 @@ func TestWideStatements(t *testing.T) {
 		}
 	}
 }
+
+func TestMySQLLimits(t *testing.T) {
+	for name, c := range map[string]struct {
+		shape
+		accepted, refused int
+	}{
+		"sum":            {shape{head: "SELECT ", core: "1", after: " DIV 1"}, 900, 100_000},
+		"parentheses":    {shape{head: "SELECT ", before: "(", core: "1", after: ")"}, 900, 100_000},
+		"escapes":        {shape{head: "SELECT ", before: "{x ", core: "1", after: "}"}, 900, 100_000},
+		"not":            {shape{head: "SELECT ", before: "! ", core: "a"}, 900, 100_000},
+		"strings":        {shape{head: "SELECT ", after: "'a' "}, 900, 100_000},
+		"unions":         {shape{core: "SELECT 1", after: " UNION SELECT 1"}, 900, 100_000},
+		"tables":         {shape{head: "SELECT 1 FROM t", after: ",t"}, 900, 10_000},
+		"a column end":   {shape{head: "SELECT ", before: "CASE WHEN end THEN ", core: "1", after: " END"}, 900, 10_000},
+		"or":             {shape{head: "SELECT a", after: " || a"}, 10_000, parser.MaxMySQLTokens / 2},
+		"calls":          {shape{head: "SELECT ", before: "DAYOFWEEK(", core: "a", after: ")"}, 300, 900},
+		"doubling calls": {shape{head: "SELECT ", before: "GREATEST(a, ", core: "b", after: ")"}, 5, 40},
+		"aliases":        {shape{head: "SELECT CONCAT(a" + strings.Repeat(", a", 1000) + ") x HAVING x", after: " OR x"}, 100, 1000},
+	} {
+		if _, err := parser.ParseMySQL(c.sql(c.accepted)); err != nil {
+			t.Errorf("%s, %d repetitions: %v", name, c.accepted, err)
+		}
+		if _, err := parser.ParseMySQL(c.sql(c.refused)); !sqlerr.Is(err, sqlerr.StatementTooComplex) {
+			t.Errorf("%s, %d repetitions: got %v, want 54001", name, c.refused, err)
+		}
+	}
+}

@@ -13,7 +13,7 @@
 //     whatever our tree cannot express.
 //
 // The scanner and grammar are libpg_query: linked with cgo, or else run as
-// WebAssembly.
+// WebAssembly. The files named mysql* do the same for the MySQL dialect.
 package parser
 
 import (
@@ -33,11 +33,17 @@ import (
 //
 // Where shorthand such as BETWEEN repeats an operand, the tree points to the
 // same node more than once, so callers must not modify it.
-func Parse(text string) ([]ast.Statement, error) {
+func Parse(text string) ([]ast.Statement, error) { return parse(text, false) }
+
+func parse(text string, mysql bool) ([]ast.Statement, error) {
 	if err := checkEncoding(text); err != nil {
 		return nil, err
 	}
-	tokens, err := scan(text)
+	scanner := scan
+	if mysql {
+		scanner = scanMySQL
+	}
+	tokens, err := scanner(text)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +54,7 @@ func Parse(text string) ([]ast.Statement, error) {
 			if err := checkNesting(tokens[:n]); err != nil {
 				return nil, err
 			}
-			p := &parser{text: text, tokens: tokens[:n], terminator: tokens[n]}
+			p := &parser{text: text, tokens: tokens[:n], terminator: tokens[n], mysql: mysql}
 			statement := p.statement()
 			p.expectEnd()
 			if p.err != nil {
@@ -97,6 +103,8 @@ func statementLength(tokens []token) int {
 // statement reads one statement and leaves the cursor after it.
 func (p *parser) statement() ast.Statement {
 	switch {
+	case p.mysql:
+		return p.mysqlStatement()
 	case p.at("create"):
 		return p.create()
 	case p.at("drop"):

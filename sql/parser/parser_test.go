@@ -21,8 +21,18 @@ import (
 var update = flag.Bool("update", false, "rewrite the answers in testdata")
 
 // A file in testdata is a list of cases with blank lines between them. Each is
-// SQL, this line, and the answer. Only positions.txt shows the nodes' positions.
+// SQL, this line, and the answer. Only *positions.txt shows the nodes' positions.
 const divider = "\n----\n"
+
+// The cases in files named mysql*.txt are in that dialect.
+func parserFor(path string) parseFunc {
+	if strings.HasPrefix(filepath.Base(path), "mysql") {
+		return parser.ParseMySQL
+	}
+	return parser.Parse
+}
+
+type parseFunc func(string) ([]ast.Statement, error)
 
 type testCase struct{ sql, answer string }
 
@@ -46,8 +56,8 @@ func readCases(tb testing.TB) map[string][]testCase {
 	return files
 }
 
-func (p printer) answer(sql string) string {
-	statements, err := parser.Parse(sql)
+func (p printer) answer(parse parseFunc, sql string) string {
+	statements, err := parse(sql)
 	if err != nil {
 		e := sqlerr.From(err)
 		answer := fmt.Sprintf("%s at %d %.16q: %s", e.Code, e.Position, sql[max(e.Position-1, 0):], e.Message)
@@ -68,10 +78,10 @@ func TestCases(t *testing.T) {
 	for path, cases := range readCases(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			p := printer{positions: filepath.Base(path) == "positions.txt"}
+			p := printer{positions: strings.HasSuffix(path, "positions.txt")}
 			var blocks []string
 			for _, c := range cases {
-				got := p.answer(c.sql)
+				got := p.answer(parserFor(path), c.sql)
 				if got != c.answer && !*update {
 					t.Errorf("%s\n got: %s\nwant: %s", c.sql, got, c.answer)
 				}
@@ -153,9 +163,14 @@ func TestSplicedCases(t *testing.T) {
 	}
 }
 
-// checkAnyInput checks what Parse promises whatever the text.
+// checkAnyInput checks what Parse and ParseMySQL promise whatever the text.
 func checkAnyInput(t *testing.T, sql string) {
-	statements, err := parser.Parse(sql)
+	checkPromises(t, parser.Parse, sql)
+	checkPromises(t, parser.ParseMySQL, sql)
+}
+
+func checkPromises(t *testing.T, parse parseFunc, sql string) {
+	statements, err := parse(sql)
 	if err == nil {
 		// The printer panics on a nil node where the tree promises one.
 		printer{}.print(statements)

@@ -29,27 +29,31 @@ type namedWindow struct {
 
 // defineWindows reads the WINDOW clause of the current query.
 func (c *converter) defineWindows(clause []*pg.Node) {
-	if len(clause) > 0 {
-		c.windows = map[string]namedWindow{}
-	}
 	for _, node := range clause {
 		def := node.GetWindowDef()
-		if _, ok := c.windows[def.Name]; ok {
-			c.failf(c.pos(def.Location), sqlerr.WindowingError, "window %q is already defined", def.Name)
-		}
-		before := c.nodes
-		over := c.window(def)
-		c.windows[def.Name] = namedWindow{over: over, hasFrame: def.FrameOptions&frameWritten != 0, nodes: c.nodes - before}
+		c.defineWindow(c.pos(def.Location), def.Name, def.FrameOptions&frameWritten != 0, func() *ast.Over { return c.window(def) })
 	}
 }
 
-func (c *converter) useWindow(pos ast.Pos, name string) namedWindow {
-	window, ok := c.windows[name]
+func (p *parser) defineWindow(pos ast.Pos, name string, hasFrame bool, convert func() *ast.Over) {
+	if _, ok := p.windows[name]; ok {
+		p.failf(pos, sqlerr.WindowingError, "window %q is already defined", name)
+	}
+	if p.windows == nil {
+		p.windows = map[string]namedWindow{}
+	}
+	before := p.nodes
+	over := convert()
+	p.windows[name] = namedWindow{over: over, hasFrame: hasFrame, nodes: p.nodes - before}
+}
+
+func (p *parser) useWindow(pos ast.Pos, name string) namedWindow {
+	window, ok := p.windows[name]
 	if !ok {
-		c.failf(pos, sqlerr.UndefinedObject, "window %q does not exist", name)
+		p.failf(pos, sqlerr.UndefinedObject, "window %q does not exist", name)
 		return namedWindow{over: &ast.Over{}}
 	}
-	c.repeat(pos, window.nodes, 1)
+	p.repeat(pos, window.nodes, 1)
 	return window
 }
 
@@ -75,33 +79,43 @@ func (c *converter) window(def *pg.WindowDef) *ast.Over {
 		End:         ast.FrameBound{Kind: boundKind(options >> 1), Offset: c.expr(def.EndOffset)},
 	}
 	if def.Refname != "" {
-		base := c.useWindow(pos, def.Refname)
-		switch {
-		case len(over.PartitionBy) > 0:
-			c.failf(pos, sqlerr.WindowingError, "cannot override PARTITION BY clause of window %q", def.Refname)
-		case len(over.OrderBy) > 0 && len(base.over.OrderBy) > 0:
-			c.failf(pos, sqlerr.WindowingError, "cannot override ORDER BY clause of window %q", def.Refname)
-		case base.hasFrame:
-			err := sqlerr.New(sqlerr.WindowingError, "cannot copy window %q because it has a frame clause", def.Refname)
-			if def.Name == "" && len(over.OrderBy) == 0 && options&frameWritten == 0 {
-				err.Hint = "Omit the parentheses in this OVER clause."
-			}
-			c.fail(pos, err)
+		hint := ""
+		if def.Name == "" && len(over.OrderBy) == 0 && options&frameWritten == 0 {
+			hint = "Omit the parentheses in this OVER clause."
 		}
-		over.PartitionBy = base.over.PartitionBy
-		if len(over.OrderBy) == 0 {
-			over.OrderBy = base.over.OrderBy
-		}
+		c.extendWindow(pos, over, def.Refname, hint)
 	}
 	switch {
 	case options&frameGroups != 0:
-		c.refuse(pos, "a GROUPS frame", "Number the groups with dense_rank() in a subquery, and use a RANGE frame over that number.")
+		c.refuseGroupsFrame(pos)
 	case options&frameExclusions != 0:
 		c.refuse(pos, "EXCLUDE in a frame", "Use one frame for the rows before the current one, and another for those after it.")
 	default:
 		c.checkRangeOffsets(pos, over)
 	}
 	return over
+}
+
+// extendWindow fills in what a window takes from the named one. The hint is given
+// if that one has a frame, which cannot be inherited.
+func (p *parser) extendWindow(pos ast.Pos, over *ast.Over, name, hint string) {
+	base := p.useWindow(pos, name)
+	switch {
+	case len(over.PartitionBy) > 0:
+		p.failf(pos, sqlerr.WindowingError, "cannot override PARTITION BY clause of window %q", name)
+	case len(over.OrderBy) > 0 && len(base.over.OrderBy) > 0:
+		p.failf(pos, sqlerr.WindowingError, "cannot override ORDER BY clause of window %q", name)
+	case base.hasFrame:
+		p.fail(pos, sqlerr.New(sqlerr.WindowingError, "cannot copy window %q because it has a frame clause", name).WithHint("%s", hint))
+	}
+	over.PartitionBy = base.over.PartitionBy
+	if len(over.OrderBy) == 0 {
+		over.OrderBy = base.over.OrderBy
+	}
+}
+
+func (p *parser) refuseGroupsFrame(pos ast.Pos) {
+	p.refuse(pos, "a GROUPS frame", "Number the groups with dense_rank() in a subquery, and use a RANGE frame over that number.")
 }
 
 func (p *parser) checkRangeOffsets(pos ast.Pos, over *ast.Over) {

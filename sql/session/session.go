@@ -40,6 +40,8 @@ const (
 // Outside BEGIN, the statements between two calls of Sync form one implicit
 // transaction.
 type Session interface {
+	// Parse returns the statements in text, which is in the session's dialect.
+	Parse(text string) ([]ast.Statement, error)
 	// Prepare checks a statement and infers the types of its parameters. Those
 	// that the client did not declare are Unknown in declared, or beyond its end.
 	Prepare(stmt ast.Statement, declared []types.Type) (*Prepared, error)

@@ -1,0 +1,26 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/parser"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+const dialectSetting = "sql_dialect"
+
+func (s *sqlSession) Parse(text string) ([]ast.Statement, error) {
+	dialect, parse := s.settings.values[dialectSetting], parser.Parse
+	if dialect == "mysql" {
+		parse = parser.ParseMySQL
+	}
+	statements, err := parse(text)
+	for i := 1; i < len(statements); i++ {
+		// What follows has been read already, and may mean something else in the other dialect.
+		if set, ok := statements[i-1].(*ast.Set); ok && set.Name == dialectSetting && !strings.EqualFold(set.Value, dialect) {
+			return nil, sqlerr.Unsupported("changing sql_dialect in the middle of a message", "Send the SET in a message of its own.")
+		}
+	}
+	return statements, err
+}
