@@ -40,7 +40,7 @@ type changedGroup struct {
 
 func newAggregate(s *site) (*aggregate, error) {
 	spec := s.node.Aggregate
-	g, err := newGrouping(spec.Grouping)
+	g, err := newGrouping(spec.Grouping, s.flow.scope.Zone)
 	if err != nil {
 		return nil, err
 	}
@@ -174,10 +174,7 @@ func (a *aggregate) appendRow(key, result []byte, weight int64) {
 
 // expire frees the groups that can change no more, and emits them if they were held back.
 func (a *aggregate) expire() error {
-	horizon := plan.End
-	if !a.flow.epoch.Last {
-		horizon = a.read(a.node.Clock())
-	}
+	horizon := a.read(a.node.Clock())
 	if a.spec.Final {
 		for _, table := range a.state.Before(horizon) {
 			if err := table.Each(func(slot int32) error { return a.emitFinal(table, slot) }); err != nil {

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -64,6 +66,38 @@ func (w *worker) charge(bytes int64) error {
 	}
 	return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB for rows between its steps", limit>>20).
 		WithHint("Look for a join that multiplies rows, or raise --memory.")
+}
+
+// netBuffer gathers an operator's changes in an epoch, so that it can emit only
+// those that do not cancel, deletions first.
+type netBuffer struct {
+	// rows is where the operator appends.
+	rows *column.Batch
+	held buffer
+	net  consolidator
+}
+
+// spill is called after appending. It keeps rows to the size of a batch.
+func (n *netBuffer) spill(w *worker) error {
+	if n.rows.Rows < w.flow.config.BatchRows {
+		return nil
+	}
+	defer n.rows.Reset()
+	return w.keep(&n.held, n.rows, nil)
+}
+
+// drain passes on the net change.
+func (n *netBuffer) drain(emit func(*column.Batch) error) error {
+	if n.held.rows+n.rows.Rows == 0 {
+		return nil
+	}
+	net := n.net.consolidate(append(slices.Clip(n.held.batches()), n.rows))
+	n.held.reset()
+	n.rows.Reset()
+	if net == nil {
+		return nil
+	}
+	return emit(net[0])
 }
 
 // consolidator adds up the weights of equal rows.

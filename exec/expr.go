@@ -6,6 +6,7 @@ import (
 
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/udf"
 )
 
@@ -113,6 +114,8 @@ func findKernel(e *plan.Expr) (udf.Kernel, error) {
 		return notKernel, nil
 	case plan.OpIsNull:
 		return isNullKernel, nil
+	case plan.OpTooManyRows:
+		return tooManyRowsKernel, nil
 	case plan.OpCall:
 		if f := udf.FindScalar(e.Name, e.Signature); f != nil {
 			return f.New(), nil
@@ -190,5 +193,14 @@ func isNullKernel(call *udf.Call, args []*column.Vector, out *column.Vector) {
 	out.Resize(call.Rows)
 	for i := range out.Bools {
 		out.Bools[i] = args[0].IsNull(i)
+	}
+}
+
+var errTooManyRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+
+func tooManyRowsKernel(call *udf.Call, _ []*column.Vector, out *column.Vector) {
+	for i := range call.Rows {
+		call.Fail(i, errTooManyRows)
+		out.AppendNull()
 	}
 }

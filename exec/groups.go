@@ -3,6 +3,7 @@ package exec
 import (
 	"encoding/binary"
 	"fmt"
+	"time"
 
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -16,8 +17,8 @@ import (
 type grouping struct {
 	plan.Grouping
 	keyColumns []int
-	functions  []*udf.Aggregate
-	setups     []udf.Setup
+	// makers has, for each call, the function that makes its accumulators.
+	makers []func() (udf.Accumulator, error)
 
 	keys            keyList
 	args            []*column.Vector
@@ -26,26 +27,57 @@ type grouping struct {
 	record, scratch []byte
 }
 
-func newGrouping(spec plan.Grouping) (*grouping, error) {
+func newGrouping(spec plan.Grouping, zone *time.Location) (*grouping, error) {
 	g := &grouping{Grouping: spec, filtered: make([]*column.Batch, len(spec.Calls))}
 	for c := range spec.Keys {
 		g.keyColumns = append(g.keyColumns, c)
 	}
 	for _, call := range spec.Calls {
-		f := udf.FindAggregate(call.Name, call.Signature)
-		if f == nil {
-			return nil, fmt.Errorf("the plan needs the aggregate %s%v, which this program lacks", call.Name, call.Signature)
-		}
-		setup := udf.Setup{Retracts: spec.Retracts, Config: call.Config}
-		for _, arg := range call.Args {
-			setup.Args = append(setup.Args, arg.Type)
-		}
-		if _, err := f.New(setup); err != nil {
+		maker, err := accumulatorMaker(call, spec.Retracts, zone)
+		if err != nil {
 			return nil, err
 		}
-		g.functions, g.setups = append(g.functions, f), append(g.setups, setup)
+		g.makers = append(g.makers, maker)
 	}
 	return g, nil
+}
+
+// EmptyResult returns the value of an aggregate over no rows.
+func (s Scope) EmptyResult(call plan.Call) (*column.Vector, error) {
+	maker, err := accumulatorMaker(call, false, s.Zone)
+	if err != nil {
+		return nil, err
+	}
+	acc, _ := maker()
+	acc.Resize(1)
+	out := column.NewVector(call.Result)
+	return out, acc.Result(out, 0)
+}
+
+// accumulatorMaker returns a function that it has seen succeed.
+func accumulatorMaker(call plan.Call, retracts bool, zone *time.Location) (func() (udf.Accumulator, error), error) {
+	f := udf.FindAggregate(call.Name, call.Signature)
+	if f == nil {
+		return nil, fmt.Errorf("the plan needs the aggregate %s%v, which this program lacks", call.Name, call.Signature)
+	}
+	setup := udf.Setup{Retracts: retracts, Config: call.Config, Zone: zone}
+	for _, arg := range call.Args {
+		setup.Args = append(setup.Args, arg.Type)
+	}
+	for _, key := range call.Order {
+		setup.Order = append(setup.Order, udf.OrderKey{Arg: key.Column, Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	for _, value := range call.Fixed {
+		setup.Fixed = append(setup.Fixed, value.Vector())
+	}
+	maker := func() (udf.Accumulator, error) {
+		if call.Distinct {
+			return udf.Distinct(f, setup)
+		}
+		return f.New(setup)
+	}
+	_, err := maker()
+	return maker, err
 }
 
 // keysOf returns the keys of b's rows, which are valid until the next call.
@@ -67,8 +99,8 @@ type groups struct {
 
 func (g *grouping) newGroups() *groups {
 	groups := &groups{grouping: g}
-	for i, f := range g.functions {
-		acc, _ := f.New(g.setups[i]) // newGrouping has seen it succeed
+	for _, maker := range g.makers {
+		acc, _ := maker()
 		groups.accumulators = append(groups.accumulators, acc)
 	}
 	return groups

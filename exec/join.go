@@ -13,36 +13,48 @@ import (
 // join is a symmetric hash join. A change to one side is paired with the rows
 // kept of the other, and then kept itself; a pair's weight is the product of its
 // rows' weights. Equi, window and interval joins differ only in which slices of
-// the other side a row can reach, and in when slices expire.
+// the other side a row can reach, and in when slices expire. What outer, semi and
+// anti joins add is in join_outer.go.
 type join struct {
 	*site
+	spec  *plan.Join
 	sides [2]joinSide
-	then  *mapper
+	// condition decides which pairs match, and then makes the result.
+	condition, then *mapper
 
 	keys keyList
 	row  []byte
+	// homes has, for each row of the pushed batch, the table that is to keep it.
+	homes []*joinTable
 	// probes has, for each pair found, the row of the pushed batch.
 	probes []int32
 	pairs  *column.Batch
+	matchCounts
 }
+
+type joinTable = state.Table[rowLists]
 
 type joinSide struct {
 	plan.JoinSide
 	rows *state.Slices[rowLists]
-	// columns is this side's part of join.pairs.
-	columns []*column.Vector
+	// counted is set if the side's rows know how many matches they have.
+	counted bool
+	// from and to are this side's columns in a pair.
+	from, to int
 	// horizon is the time below which rows had expired after the last epoch.
 	horizon int64
 }
 
-func newJoin(s *site) (*join, error) {
-	spec := s.node.Join
+func newJoin(s *site) (_ *join, err error) {
+	spec, split := s.node.Join, len(s.inputFields(0))
 	fields := slices.Concat(s.inputFields(0), s.inputFields(1))
-	j := &join{site: s, pairs: column.NewBatch(types.Of(fields))}
-	split := len(s.inputFields(0))
-	for i, columns := range [2][]*column.Vector{j.pairs.Columns[:split], j.pairs.Columns[split:]} {
-		rows, err := openState(s, i, func() rowLists {
-			if spec.Sides[i].Retracts {
+	j := &join{site: s, spec: spec, pairs: column.NewBatch(types.Of(fields))}
+	for i, span := range [2][2]int{{0, split}, {split, len(fields)}} {
+		side := &j.sides[i]
+		*side = joinSide{JoinSide: spec.Sides[i], from: span[0], to: span[1], horizon: plan.Beginning}
+		side.counted = side.Outer || spec.Mark && i == 0
+		side.rows, err = openState(s, i, func() rowLists {
+			if side.Retracts || side.counted {
 				return new(rowSet)
 			}
 			return new(rowLog)
@@ -50,9 +62,14 @@ func newJoin(s *site) (*join, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.sides[i] = joinSide{JoinSide: spec.Sides[i], rows: rows, columns: columns, horizon: plan.Beginning}
 	}
-	var err error
+	if j.condition, err = newMap(s, &plan.Map{Filters: spec.Conditions}, fields); err != nil {
+		return nil, err
+	}
+	if spec.Mark {
+		fields = append(fields[:split:split], types.Field{Name: "exists", Type: types.Bool.Type()})
+	}
+	j.lone.rows = column.NewBatch(types.Of(fields))
 	j.then, err = newMap(s, &spec.Then, fields)
 	return j, err
 }
@@ -69,8 +86,8 @@ func (s *joinSide) slice(time int64) int64 {
 // tables of the other side that they can reach.
 type route struct {
 	from, until int64
-	home        *state.Table[rowLists]
-	reachable   []*state.Table[rowLists]
+	home        *joinTable
+	reachable   []*joinTable
 }
 
 func (j *join) route(side int, time int64) route {
@@ -79,7 +96,7 @@ func (j *join) route(side int, time int64) route {
 	if own.Expiry != nil {
 		r.from, r.until = r.home.Slice, plan.Add(r.home.Slice, own.SliceWidth)
 	}
-	if reach := j.node.Join.Reach; reach != nil {
+	if reach := j.spec.Reach; reach != nil {
 		lo, hi := reach.Lo, reach.Hi
 		if side == 1 {
 			lo, hi = -hi, -lo
@@ -92,9 +109,10 @@ func (j *join) route(side int, time int64) route {
 func (j *join) push(side int, b *column.Batch) error {
 	own := &j.sides[side]
 	j.keys.fill(b, own.Keys)
+	j.homes, j.matches = resized(j.homes[:0], b.Rows), resized(j.matches[:0], b.Rows)
 	var r route
-	for i, hash := range j.keys.hashes {
-		if j.keys.hasNull(i) {
+	for i := range b.Rows {
+		if j.keys.hasNull(i, j.spec.NullsMatch) {
 			continue
 		}
 		time := int64(0)
@@ -102,47 +120,73 @@ func (j *join) push(side int, b *column.Batch) error {
 			time = b.Columns[own.Expiry.Time].Ints[i]
 		}
 		if time < r.from || time >= r.until {
-			first := r.home == nil
-			if r = j.route(side, time); first { // most of a batch shares a slice
-				r.home.Warm(j.keys.hashes)
-			}
+			r = j.route(side, time)
 		}
+		j.homes[i] = r.home
 		for _, table := range r.reachable {
 			if err := j.probe(side, b, i, table); err != nil {
 				return err
 			}
 		}
-		slot, err := r.home.Modify(j.keys.key(i), hash)
+	}
+	if err := j.sendPairs(side, b); err != nil {
+		return err
+	}
+	j.saveMatches()
+	if r.home != nil {
+		r.home.Warm(j.keys.hashes) // most of a batch shares a slice
+	}
+	return j.keepRows(side, b)
+}
+
+func (j *join) keepRows(side int, b *column.Batch) error {
+	counted := j.sides[side].counted
+	for i, home := range j.homes {
+		j.row = column.EncodeRow(j.row[:0], b.Columns, i)
+		if counted && (home == nil || !j.spec.Final) {
+			if err := j.sendLone(side, j.row, j.matches[i], b.Weight(i)); err != nil {
+				return err
+			}
+		}
+		if home == nil {
+			continue // its key is NULL, so it will never have a match
+		}
+		slot, err := home.Modify(j.keys.key(i), j.keys.hashes[i])
 		if err != nil {
 			return err
 		}
-		j.row = column.EncodeRow(j.row[:0], b.Columns, i)
-		r.home.Contents.add(slot, j.row, b.Weight(i))
+		if counted {
+			home.Contents.(*rowSet).addMatched(slot, j.row, b.Weight(i), j.matches[i])
+		} else {
+			home.Contents.add(slot, j.row, b.Weight(i))
+		}
 	}
-	return j.sendPairs(side, b)
+	return nil
 }
 
 // probe pairs row i of b with the rows of a table that have its key.
-func (j *join) probe(side int, b *column.Batch, i int, table *state.Table[rowLists]) error {
+func (j *join) probe(side int, b *column.Batch, i int, table *joinTable) error {
 	slot, found, err := table.Find(j.keys.key(i), j.keys.hashes[i])
 	if !found {
 		return err
 	}
 	other := &j.sides[1-side]
-	for e := table.Contents.first(slot); e != 0; {
-		row, weight, next := table.Contents.entry(e)
-		if e = next; weight == 0 {
+	columns := j.pairs.Columns[other.from:other.to]
+	for next := table.Contents.first(slot); next != 0; {
+		e := next
+		row, weight, after := table.Contents.entry(e)
+		if next = after; weight == 0 {
 			continue
 		}
-		column.DecodeRow(other.columns, row)
-		if other.Expiry != nil && other.columns[other.Expiry.Time].Ints[j.pairs.Rows] < other.horizon {
+		column.DecodeRow(columns, row)
+		if other.Expiry != nil && columns[other.Expiry.Time].Ints[j.pairs.Rows] < other.horizon {
 			// The row has expired, though its slice lives on.
-			for _, v := range other.columns {
+			for _, v := range columns {
 				v.Truncate(j.pairs.Rows)
 			}
 			continue
 		}
-		j.probes = append(j.probes, int32(i))
+		j.probes, j.partners = append(j.probes, int32(i)), append(j.partners, keptRow{table, slot, e})
 		if j.pairs.EndRow(weight * b.Weight(i)); j.pairs.Rows >= j.flow.config.BatchRows {
 			if err := j.sendPairs(side, b); err != nil {
 				return err
@@ -159,20 +203,39 @@ func (j *join) sendPairs(side int, b *column.Batch) error {
 	if err := j.flow.ctx.Err(); err != nil {
 		return err
 	}
-	for c, v := range j.sides[side].columns {
-		v.AppendRows(b.Columns[c], j.probes)
+	defer func() {
+		j.probes, j.partners = j.probes[:0], j.partners[:0]
+		j.pairs.Reset()
+	}()
+	for c, v := range b.Columns {
+		j.pairs.Columns[j.sides[side].from+c].AppendRows(v, j.probes)
 	}
-	j.probes = j.probes[:0]
-	defer j.pairs.Reset()
-	return j.then.push(0, j.pairs)
+	matched, some := j.condition.sift(j.pairs, nil)
+	if err := j.condition.reportFailures(j.pairs); err != nil || !some {
+		return err
+	}
+	if j.sides[0].counted || j.sides[1].counted {
+		if err := j.countMatches(side, b, matched); err != nil || j.spec.Mark {
+			return err
+		}
+	}
+	return j.then.apply(j.pairs, matched.rows)
 }
 
 func (j *join) finish() error {
 	for i := range j.sides {
-		if side := &j.sides[i]; side.Expiry != nil {
+		side := &j.sides[i]
+		horizon := j.read(nil)
+		if side.Expiry != nil {
 			side.horizon = j.read(side.Expiry.Clock)
-			side.rows.Expire(side.slice(side.horizon))
+			horizon = side.slice(side.horizon)
 		}
+		if side.counted && j.spec.Final {
+			if err := j.sendExpired(i, horizon); err != nil {
+				return err
+			}
+		}
+		side.rows.Expire(horizon)
 	}
-	return nil
+	return j.drainLone()
 }

@@ -29,8 +29,9 @@ func (k *keyList) fill(b *column.Batch, columns []int) {
 
 func (k *keyList) key(i int) []byte { return k.data[k.ends[i]:k.ends[i+1]] }
 
-func (k *keyList) hasNull(i int) bool {
-	for _, v := range k.vectors {
+// hasNull reports whether a key has a NULL in a column other than its first few.
+func (k *keyList) hasNull(i, skip int) bool {
+	for _, v := range k.vectors[skip:] {
 		if v.IsNull(i) {
 			return true
 		}

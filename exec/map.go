@@ -31,14 +31,32 @@ func newMap(s *site, spec *plan.Map, input []types.Field) (*mapper, error) {
 	return &mapper{site: s, fields: input, filters: filters, columns: columns}, err
 }
 
-func (m *mapper) push(_ int, b *column.Batch) error {
+func (m *mapper) push(_ int, b *column.Batch) error { return m.apply(b, nil) }
+
+// sift returns those of the given rows, or of all if rows is nil, that pass the
+// filters, and whether any did. Rows that fail do not pass.
+func (m *mapper) sift(b *column.Batch, rows []int32) (in selection, some bool) {
 	m.failed = m.failed[:0]
-	in := selection{batch: b, failures: &m.failed}
+	in = selection{batch: b, rows: rows, failures: &m.failed}
 	for _, filter := range m.filters {
 		v := filter.eval(in)
 		if !m.narrow(&in, func(i int) bool { return isTrue(v, i) }) {
-			return m.reportFailures(b)
+			return in, false
 		}
+	}
+	if len(m.failed) > 0 { // as under NOT ... IS NULL, which makes something of a failure's NULL
+		m.sortFailures()
+		some = m.narrow(&in, func(i int) bool { return !m.hasFailed(in.row(i)) })
+		return in, some
+	}
+	return in, true
+}
+
+// apply is push for some rows of a batch, or for all if rows is nil.
+func (m *mapper) apply(b *column.Batch, rows []int32) error {
+	in, some := m.sift(b, rows)
+	if !some {
+		return m.reportFailures(b)
 	}
 	m.project(in)
 	if len(m.failed) > 0 {
@@ -80,10 +98,14 @@ func (m *mapper) project(in selection) {
 	}
 }
 
-// reportFailures reports the first failure of each row, and leaves them sorted.
-func (m *mapper) reportFailures(b *column.Batch) error {
+// sortFailures keeps the first failure of each row, in order of rows.
+func (m *mapper) sortFailures() {
 	slices.SortStableFunc(m.failed, func(x, y udf.Failure) int { return x.Row - y.Row })
 	m.failed = slices.CompactFunc(m.failed, func(x, y udf.Failure) bool { return x.Row == y.Row })
+}
+
+func (m *mapper) reportFailures(b *column.Batch) error {
+	m.sortFailures()
 	for _, f := range m.failed {
 		if err := m.fail(m.fields, b, f.Row, f.Err); err != nil {
 			return err

@@ -3,6 +3,7 @@ package exec
 import (
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/ml"
@@ -35,7 +36,7 @@ func OpenModel(store *state.Store, id plan.ID, training plan.Training) (_ *Model
 	if err := json.Unmarshal(training.Calls[0].Config, &m.spec); err != nil {
 		return nil, err
 	}
-	g, err := newGrouping(training.Grouping)
+	g, err := newGrouping(training.Grouping, time.UTC)
 	if err != nil {
 		return nil, err
 	}

@@ -78,8 +78,14 @@ func (s *site) inputFields(input int) []types.Field {
 	return s.flow.plan.Nodes[s.node.From[input]].Fields
 }
 
-// read returns the time that a clock shows at the end of the current epoch.
-func (s *site) read(c plan.Clock) int64 { return c.Read(s.flow.epoch.watermark) }
+// read returns the time that a clock shows at the end of the current epoch. After
+// a query's last, even an empty clock has run out.
+func (s *site) read(c plan.Clock) int64 {
+	if s.flow.epoch.Last {
+		return plan.End
+	}
+	return c.Read(s.flow.epoch.watermark)
+}
 
 // fail deals with a row that has no result. A query stops. A view leaves the
 // row out, and reports it unless it is the retraction of one reported before.
@@ -121,6 +127,12 @@ func newOperator(s *site) (operator, error) {
 		return newAggregate(s)
 	case n.Join != nil:
 		return newJoin(s)
+	case n.Over != nil:
+		return newOver(s)
+	case n.Expand != nil:
+		return newExpand(s)
+	case n.Lifetime != nil:
+		return newLifetime(s)
 	case n.Predict != nil:
 		return newPredict(s)
 	case n.Union != nil:

@@ -20,7 +20,7 @@ type partial struct {
 }
 
 func newPartial(s *site) (*partial, error) {
-	g, err := newGrouping(s.node.Partial.Grouping)
+	g, err := newGrouping(s.node.Partial.Grouping, s.flow.scope.Zone)
 	if err != nil {
 		return nil, err
 	}

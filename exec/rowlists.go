@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/headwater-sql/headwater/exec/state"
@@ -82,7 +83,7 @@ func (l *rowLog) Load(slot int32, _, record []byte) error {
 }
 
 // rowSet is rowLists for rows that come and go. Each row is a record: the row is
-// its suffix and the weight its value. A changed row moves to the front of its
+// its suffix, and its value is the weight and the count of matches. A changed row moves to the front of its
 // list, so neither a change nor a checkpoint costs more for a long list.
 type rowSet struct {
 	heads []int32
@@ -93,9 +94,11 @@ type rowSet struct {
 }
 
 type setEntry struct {
-	weight         int64
-	previous, next int32
-	dirty, stored  bool
+	weight int64
+	// matches is the weight of the rows that an outer join pairs this one with.
+	matches                  int64
+	previous, next           int32
+	dirty, stored, recounted bool
 }
 
 const slotBytes = 4
@@ -114,11 +117,32 @@ func (s *rowSet) add(slot int32, row []byte, weight int64) {
 		s.index.Remove(at)
 		return
 	}
+	s.pushFront(slot, at+1)
+}
+
+// addMatched is add for a row with the given count of matches.
+func (s *rowSet) addMatched(slot int32, row []byte, weight, matches int64) {
+	if s.add(slot, row, weight); s.heads[slot] != 0 {
+		if front, _, _ := s.entry(s.heads[slot]); bytes.Equal(front, row) {
+			s.entries[s.heads[slot]-1].matches = matches
+		}
+	}
+}
+
+// touch marks an entry whose matches have changed for the next checkpoint.
+func (s *rowSet) touch(slot, e int32) {
+	s.unlink(slot, e)
+	s.pushFront(slot, e)
+	s.entries[e-1].recounted = false
+}
+
+func (s *rowSet) pushFront(slot, e int32) {
+	entry := &s.entries[e-1]
 	entry.previous, entry.next, entry.dirty = 0, s.heads[slot], true
 	if entry.next != 0 {
-		s.entries[entry.next-1].previous = at + 1
+		s.entries[entry.next-1].previous = e
 	}
-	s.heads[slot] = at + 1
+	s.heads[slot] = e
 }
 
 func (s *rowSet) unlink(slot, e int32) {
@@ -139,6 +163,20 @@ func (s *rowSet) entry(e int32) ([]byte, int64, int32) {
 	return s.index.Key(e - 1)[slotBytes:], s.entries[e-1].weight, s.entries[e-1].next
 }
 
+// each visits the rows that are present in a slot.
+func (s *rowSet) each(slot int32, visit func(e int32, row []byte, weight int64) error) error {
+	for e := s.heads[slot]; e != 0; {
+		row, weight, next := s.entry(e)
+		if weight != 0 {
+			if err := visit(e, row, weight); err != nil {
+				return err
+			}
+		}
+		e = next
+	}
+	return nil
+}
+
 func (s *rowSet) Resize(slots int) {
 	if s.heads = resized(s.heads, slots); slots == 0 {
 		s.entries = s.entries[:0]
@@ -148,7 +186,7 @@ func (s *rowSet) Resize(slots int) {
 
 func (s *rowSet) Empty(slot int32) bool { return s.heads[slot] == 0 }
 
-func (s *rowSet) Size() int { return 4*len(s.heads) + 24*len(s.entries) + s.index.Size() }
+func (s *rowSet) Size() int { return 4*len(s.heads) + 32*len(s.entries) + s.index.Size() }
 
 func (s *rowSet) Save(slot int32, w *state.Writer) {
 	for e := s.heads[slot]; e != 0 && s.entries[e-1].dirty; {
@@ -158,7 +196,7 @@ func (s *rowSet) Save(slot int32, w *state.Writer) {
 			s.unlink(slot, e)
 			s.index.Remove(e - 1)
 		} else {
-			s.key = binary.AppendVarint(s.key[:0], weight)
+			s.key = binary.AppendVarint(binary.AppendVarint(s.key[:0], weight), s.entries[e-1].matches)
 			w.Set(row, s.key)
 			s.entries[e-1].dirty, s.entries[e-1].stored = false, true
 		}
@@ -167,8 +205,9 @@ func (s *rowSet) Save(slot int32, w *state.Writer) {
 }
 
 func (s *rowSet) Load(slot int32, row, value []byte) error {
-	weight, _ := binary.Varint(value)
-	s.add(slot, row, weight)
+	weight, n := binary.Varint(value)
+	matches, _ := binary.Varint(value[n:])
+	s.addMatched(slot, row, weight, matches)
 	entry := &s.entries[s.heads[slot]-1]
 	entry.dirty, entry.stored = false, true
 	return nil

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"cmp"
+
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -23,6 +25,7 @@ func (w *window) push(_ int, b *column.Batch) error {
 	starts, ends := w.out.Columns[len(b.Columns)], w.out.Columns[len(b.Columns)+1]
 	// Times mostly repeat their neighbour's latest window, which saves a division.
 	latest, next := plan.End, plan.End
+	step := cmp.Or(spec.Step, spec.Size)
 	for i, t := range times.Ints {
 		if times.IsNull(i) {
 			continue
@@ -38,9 +41,11 @@ func (w *window) push(_ int, b *column.Batch) error {
 			continue
 		}
 		for start := latest; start+spec.Size > t; start -= spec.Slide {
-			w.rows = append(w.rows, int32(i))
-			starts.AppendInt(start)
-			ends.AppendInt(start + spec.Size)
+			for end := start + spec.Size; end > t; end -= step {
+				w.rows = append(w.rows, int32(i))
+				starts.AppendInt(start)
+				ends.AppendInt(end)
+			}
 		}
 		if len(w.rows) >= max(b.Rows, w.flow.config.BatchRows) {
 			if err := w.send(b); err != nil {
@@ -58,7 +63,7 @@ func (w *window) send(b *column.Batch) error {
 	}()
 	width := len(b.Columns)
 	rows := column.Batch{Columns: w.out.Columns[:width], Weights: w.out.Weights}
-	if spec := w.node.Window; spec.Size == spec.Slide && len(w.rows) == b.Rows {
+	if spec := w.node.Window; spec.Size == spec.Slide && spec.Step == 0 && len(w.rows) == b.Rows {
 		rows = *b
 	} else {
 		rows.AppendRows(b, w.rows)

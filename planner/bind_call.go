@@ -27,13 +27,7 @@ func isPerCall(e *plan.Expr) bool  { f := scalarOf(e); return f != nil && f.PerC
 // overloads fit equally well.
 func (b *binder) scalar(name string, args []*plan.Expr, operator bool) (_ *plan.Expr, fits int) {
 	overloads := udf.Scalars(name)
-	var all []candidate
-	for i, f := range overloads {
-		if params, ok := spread(f.Args, f.Variadic, len(args)); ok {
-			all = append(all, candidate{index: i, params: params})
-		}
-	}
-	chosen := choose(all, kindsOf(args), operator)
+	chosen := choose(candidates(overloads, len(args), func(f *udf.Scalar) ([]types.Kind, bool) { return f.Args, f.Variadic }), kindsOf(args), operator)
 	if len(chosen) != 1 {
 		return nil, len(chosen)
 	}
@@ -65,14 +59,30 @@ func (b *binder) operator(at positioned, symbol string, args ...*plan.Expr) *pla
 	return nil
 }
 
+// function calls a function that the planner knows of.
+func (b *binder) function(at positioned, name string, args ...*plan.Expr) *plan.Expr {
+	call, fits := b.scalar(name, args, false)
+	if call == nil {
+		refuseCall(&ast.Call{Pos: ast.Pos(at.Position()), Name: name}, args, fits)
+	}
+	return call
+}
+
 func (b *binder) call(e *ast.Call, c exprContext) *plan.Expr {
-	if len(udf.Aggregates(e.Name)) > 0 {
+	switch {
+	case e.Over != nil:
+		return b.windowCall(e, c)
+	case len(udf.Aggregates(e.Name)) > 0:
 		return b.aggregateCall(e, c)
+	case len(udf.TableFunctions(e.Name)) > 0:
+		return b.tableCall(e, c)
+	case slices.Contains(windowFunctions, e.Name):
+		refusef(e, sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
 	}
 	if len(udf.Scalars(e.Name)) == 0 && e.Name != "coalesce" && e.Name != "nullif" {
 		refuseUnknownFunction(e, b, c)
 	}
-	if e.Star || e.Distinct || e.Filter != nil {
+	if e.Star || e.Distinct || e.Filter != nil || e.OrderBy != nil {
 		refusef(e, sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name)
 	}
 	if e.Name == "predict" {
@@ -88,12 +98,10 @@ func (b *binder) call(e *ast.Call, c exprContext) *plan.Expr {
 	case "greatest", "least":
 		b.unify(e, strings.ToUpper(e.Name), args)
 	}
-	call, fits := b.scalar(e.Name, args, false)
-	if call == nil {
-		refuseCall(e, args, fits)
-	}
-	if isVolatile(call) && b.continuous {
-		unsupported(e, e.Name+"() in a continuous query", "Its result would not follow from the rows. Apply it when you select from the view.")
+	call := b.function(e, e.Name, args...)
+	if isVolatile(call) && b.continuous && (!c.timed || !isNow(call)) {
+		unsupported(e, e.Name+"() here in a continuous query",
+			"Its result would not follow from the rows. A view may compare a time with now() in WHERE; apply anything else when you select from it.")
 	}
 	if isPerCall(call) {
 		if b.drawn[e] { // in a CTE, or in shorthand that repeats its operand
@@ -144,59 +152,4 @@ func (b *binder) nullIf(e *ast.Call, args []*plan.Expr) *plan.Expr {
 	}
 	value = b.typed(value)
 	return b.fold(&plan.Expr{Op: plan.OpCase, Type: value.Type, Args: []*plan.Expr{equal, plan.Null(value.Type), value}})
-}
-
-// aggregateCall adds a call to the query's grouping, and returns its column.
-func (b *binder) aggregateCall(e *ast.Call, c exprContext) *plan.Expr {
-	if c.grouping == nil {
-		refusef(e, sqlerr.GroupingError, "aggregate functions are not allowed in %s", c.clause)
-	}
-	if e.Distinct {
-		unsupported(e, "DISTINCT in an aggregate", "Aggregate over a subquery that has SELECT DISTINCT.")
-	}
-	inner := exprContext{scope: c.scope, clause: "the arguments of an aggregate"}
-	var call aggregateCall
-	var result types.Type
-	if e.Name == "train" {
-		call, result = b.trainCall(e, inner)
-	} else {
-		refuseNamedArguments(e)
-		call = b.resolveAggregate(e, b.exprs(e.Args, inner))
-		result = call.function.Result.Type()
-	}
-	if e.Filter != nil {
-		call.filter = b.condition(e.Filter, exprContext{scope: c.scope, clause: "FILTER"})
-	}
-	if i := slices.IndexFunc(c.grouping.calls, call.same); i >= 0 {
-		return b.ref(c.grouping.calls[i].id)
-	}
-	call.id = b.newColumn(e.Name, result)
-	c.grouping.calls = append(c.grouping.calls, call)
-	return b.ref(call.id)
-}
-
-func (b *binder) resolveAggregate(e *ast.Call, args []*plan.Expr) aggregateCall {
-	overloads := udf.Aggregates(e.Name)
-	var all []candidate
-	for i, f := range overloads {
-		if params, ok := spread(f.Args, f.Variadic, len(args)); ok {
-			all = append(all, candidate{index: i, params: params})
-		}
-	}
-	chosen := choose(all, kindsOf(args), false)
-	if len(chosen) != 1 {
-		refuseCall(e, args, len(chosen))
-	}
-	if len(args) == 0 && !e.Star {
-		refusef(e, sqlerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", e.Name)
-	}
-	return aggregateCall{function: overloads[chosen[0].index], args: b.fit(args, chosen[0])}
-}
-
-func (c aggregateCall) same(o aggregateCall) bool {
-	sameValue := func(x, y *plan.Expr) bool {
-		return x == y || x != nil && y != nil && x.Equal(y) && !x.Contains(isPerCall)
-	}
-	return c.function == o.function && string(c.config) == string(o.config) &&
-		sameValue(c.filter, o.filter) && slices.EqualFunc(c.args, o.args, sameValue)
 }

@@ -18,6 +18,10 @@ type exprContext struct {
 	clause string
 	// grouping collects aggregate calls. It is nil where they are not allowed.
 	grouping *aggregate
+	// late collects window functions and table functions, where they are allowed.
+	late *lateCalls
+	// timed allows now() in a continuous query.
+	timed bool
 }
 
 // maxRepeated bounds the expression that shorthand such as IN may expand to.
@@ -30,7 +34,7 @@ func (b *binder) expr(e ast.Expr, c exprContext) *plan.Expr {
 	case *ast.Parameter:
 		return b.parameter(e)
 	case *ast.ColumnRef:
-		return b.at(e.Pos, b.ref(c.resolve(e)))
+		return b.column(e, c.scope, len(b.enclosing))
 	case *ast.Operator:
 		if e.Left == nil {
 			return b.operator(e, e.Symbol, b.expr(e.Right, c))
@@ -50,6 +54,16 @@ func (b *binder) expr(e ast.Expr, c exprContext) *plan.Expr {
 		return b.cast(e, c)
 	case *ast.Call:
 		return b.call(e, c)
+	case *ast.SubqueryExpr:
+		return b.subqueryExpr(e, c)
+	case *ast.Quantified:
+		return b.quantified(e, c)
+	case *ast.Array:
+		return b.array(e, c)
+	case *ast.Subscript:
+		return b.subscript(e, c)
+	case *ast.GroupingCall:
+		return b.groupingCall(e, c)
 	case *ast.Star:
 		unsupported(e, "a whole row as a value", "Name its columns.")
 	}
@@ -122,6 +136,28 @@ func (b *binder) boolean(op plan.Op, args ...*plan.Expr) *plan.Expr {
 	return b.fold(&plan.Expr{Op: op, Type: types.Bool.Type(), Args: args})
 }
 
+func (b *binder) notNull(e *plan.Expr) *plan.Expr {
+	return b.boolean(plan.OpNot, b.boolean(plan.OpIsNull, e))
+}
+
+// when is CASE WHEN condition THEN yes ELSE no END.
+func when(condition, yes, no *plan.Expr) *plan.Expr {
+	return &plan.Expr{Op: plan.OpCase, Type: yes.Type, Args: []*plan.Expr{condition, yes, no}}
+}
+
+// integer is a constant of an integer kind.
+func integer(kind types.Kind, n int64) *plan.Expr {
+	v := column.NewVector(kind.Type())
+	v.AppendInt(n)
+	return plan.Constant(v)
+}
+
+func truth(value bool) *plan.Expr {
+	v := column.NewVector(types.Bool.Type())
+	v.AppendBool(value)
+	return plan.Constant(v)
+}
+
 func (b *binder) logic(e *ast.Logic, c exprContext) *plan.Expr {
 	op, word := plan.OpNot, "NOT"
 	switch e.Op {
@@ -189,7 +225,11 @@ func (b *binder) caseExpr(e *ast.Case, c exprContext) *plan.Expr {
 }
 
 func (b *binder) cast(e *ast.Cast, c exprContext) *plan.Expr {
-	arg, to := b.expr(e.Arg, c), resolveType(e.Type)
+	to := resolveType(e.Type)
+	if array, ok := e.Arg.(*ast.Array); ok && to.Kind.IsArray() {
+		return b.castArray(array, e.Type, c)
+	}
+	arg := b.expr(e.Arg, c)
 	if to.Kind == types.Model && arg.Type.Kind == types.Model {
 		return arg
 	}

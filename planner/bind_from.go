@@ -22,7 +22,7 @@ func (b *binder) from(list []ast.TableExpr) item {
 	}
 	all := b.tableExpr(list[0])
 	for _, next := range list[1:] {
-		all = b.crossJoin(all, b.tableExpr(next))
+		all = b.join(all, &ast.Join{Right: next})
 	}
 	return all
 }
@@ -34,10 +34,17 @@ func (b *binder) tableExpr(e ast.TableExpr) item {
 	case *ast.Subquery:
 		return aliased(nowhere, b.typedQuery(e.Query), "", "", e.Alias)
 	case *ast.TableFunction:
-		return aliased(e.Call, b.tableFunction(e), "", e.Call.Name, e.Alias)
-	default:
-		return b.join(e.(*ast.Join))
+		if windowUsage[e.Call.Name] == "" {
+			return b.expandItem(b.from(nil), e)
+		}
+		return aliased(e.Call, b.windowTable(e), "", e.Call.Name, e.Alias)
 	}
+	j := e.(*ast.Join)
+	joined := b.join(b.tableExpr(j.Left), j)
+	if j.Alias.Name != "" {
+		return aliased(nowhere, relation{node: joined.node, outputs: joined.columns}, "", "", j.Alias)
+	}
+	return joined
 }
 
 func aliased(at positioned, r relation, schema, name string, alias ast.Alias) item {
@@ -56,15 +63,15 @@ func (b *binder) tableRef(ref *ast.TableRef) item {
 func (b *binder) relation(name ast.Name) relation {
 	for cte := b.ctes; cte != nil && name.Schema == ""; cte = cte.outer {
 		if cte.Name == name.Name {
-			defer func(inner *cteScope) { b.ctes = inner }(b.ctes)
-			b.ctes = cte.outer
-			r := b.typedQuery(cte.Query)
+			r := b.cte(cte)
 			r.outputs = renamed(cte, cte.Name, r.outputs, cte.Columns)
 			return r
 		}
 	}
 	o := b.object(name)
 	switch {
+	case o.Kind == catalog.PlainView:
+		return b.inline(name, o)
 	case o.Kind == catalog.Sink:
 		refusef(name, sqlerr.WrongObjectType, "%q is a sink, and has no rows to read", o.Name)
 	case o.Kind == catalog.Model:
@@ -78,6 +85,14 @@ func (b *binder) relation(name ast.Name) relation {
 	return b.scan(o)
 }
 
+// cte binds a CTE's query, which sees only the names that it did where it was written.
+func (b *binder) cte(cte *cteScope) relation {
+	ctes, enclosing := b.ctes, b.enclosing
+	defer func() { b.ctes, b.enclosing = ctes, enclosing }()
+	b.ctes, b.enclosing = cte.outer, slices.Clone(enclosing[:cte.depth])
+	return b.typedQuery(cte.Query)
+}
+
 // Find returns the object that a name refers to.
 func (p *Planner) Find(name ast.Name) (o *catalog.Object, err error) {
 	defer catch(&err)
@@ -85,7 +100,7 @@ func (p *Planner) Find(name ast.Name) (o *catalog.Object, err error) {
 }
 
 func (p *Planner) object(name ast.Name) *catalog.Object {
-	o := p.Catalog.Find(name.Schema, name.Name)
+	o := p.find(name.Schema, name.Name)
 	if o == nil && (name.Schema == "pg_catalog" || name.Schema == "information_schema") {
 		unsupported(name, "schema "+name.Schema, "hw.sources, hw.views, hw.sinks and hw.models list what exists.")
 	}
@@ -112,66 +127,6 @@ func (b *binder) scan(o *catalog.Object) relation {
 	}
 	r.node = b.newNode(op, nil, op.fields...)
 	return r
-}
-
-func (b *binder) crossJoin(left, right item) item {
-	for _, t := range right.tables {
-		if t.name != "" && slices.ContainsFunc(left.tables, func(other table) bool { return other.name == t.name }) {
-			refusef(nowhere, sqlerr.DuplicateAlias, "table name %q specified more than once", t.name)
-		}
-	}
-	return item{
-		node:  b.newNode(&join{}, []*node{left.node, right.node}),
-		scope: scope{tables: slices.Concat(left.tables, right.tables), columns: slices.Concat(left.columns, right.columns)},
-	}
-}
-
-// join binds an inner join as a filter over a cross join. Pushdown then gives
-// the join its conditions, whether they stood in ON or in WHERE.
-func (b *binder) join(e *ast.Join) item {
-	if e.Kind != ast.InnerJoin {
-		at := nowhere
-		if e.On != nil {
-			at = ast.Pos(e.On.Position())
-		}
-		unsupported(at, "an outer join", "Use an inner join.")
-	}
-	left, right := b.tableExpr(e.Left), b.tableExpr(e.Right)
-	joined := b.crossJoin(left, right)
-	if e.On != nil {
-		joined.node = b.filter(joined.node, b.condition(e.On, exprContext{scope: joined.scope, clause: "JOIN/ON"}))
-	}
-	using := e.Using
-	for _, c := range left.columns {
-		if e.Natural && len(named(right.columns, c.name)) > 0 {
-			using = append(using, c.name)
-		}
-	}
-	var merged []output
-	for _, name := range using {
-		if len(named(merged, name)) > 0 {
-			refusef(nowhere, sqlerr.DuplicateColumn, "column name %q appears more than once in USING clause", name)
-		}
-		pair := []*plan.Expr{b.ref(usingColumn(left, name, "left")), b.ref(usingColumn(right, name, "right"))}
-		joined.node = b.filter(joined.node, b.operator(nowhere, "=", pair...))
-		b.unify(nowhere, "JOIN/USING", pair)
-		var ids []columnID
-		joined.node, ids = b.project(joined.node, []string{name}, pair[:1])
-		merged = append(merged, output{name: name, id: ids[0]})
-	}
-	joined.columns = append(merged, slices.DeleteFunc(joined.columns, func(c output) bool { return slices.Contains(using, c.name) })...) //nolint:gocritic // the merged columns come first
-	return joined
-}
-
-func usingColumn(side item, name, which string) columnID {
-	found := named(side.columns, name)
-	if len(found) == 0 {
-		refusef(nowhere, sqlerr.UndefinedColumn, "column %q specified in USING clause does not exist in %s table", name, which)
-	}
-	if len(found) > 1 {
-		refusef(nowhere, sqlerr.AmbiguousColumn, "common column name %q appears more than once in %s table", name, which)
-	}
-	return found[0].id
 }
 
 func (b *binder) filter(input *node, condition *plan.Expr) *node {

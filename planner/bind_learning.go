@@ -113,7 +113,7 @@ func (b *binder) predictCall(e *ast.Call, c exprContext) *plan.Expr {
 }
 
 func (b *binder) model(name *ast.Literal) *catalog.Object {
-	o := b.Catalog.Find("", name.Text)
+	o := b.find("", name.Text)
 	if o == nil {
 		refusef(name, sqlerr.UndefinedObject, "model %q does not exist", name.Text)
 	}

@@ -15,12 +15,19 @@ type candidate struct {
 	params []types.Kind
 }
 
-// spread returns the parameters of a signature for n arguments, if it takes n.
-func spread(signature []types.Kind, variadic bool, n int) ([]types.Kind, bool) {
-	if !variadic || n < len(signature) {
-		return signature, n == len(signature)
+// candidates returns the overloads that take n arguments.
+func candidates[F any](overloads []F, n int, signature func(F) (params []types.Kind, variadic bool)) []candidate {
+	var all []candidate
+	for i, f := range overloads {
+		params, variadic := signature(f)
+		if variadic && n > len(params) {
+			params = slices.Concat(params, slices.Repeat(params[len(params)-1:], n-len(params)))
+		}
+		if len(params) == n {
+			all = append(all, candidate{index: i, params: params})
+		}
 	}
-	return append(slices.Clone(signature), slices.Repeat(signature[len(signature)-1:], n-len(signature))...), true
+	return all
 }
 
 // choose narrows the overloads of a call by PostgreSQL's rules ("Type Conversion"

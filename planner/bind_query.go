@@ -8,7 +8,6 @@ import (
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
-	"github.com/headwater-sql/headwater/udf"
 )
 
 // maxColumns is PostgreSQL's limit on a select list.
@@ -20,6 +19,8 @@ type selection struct {
 	node  *node
 	names []string
 	exprs []*plan.Expr
+	// order is the query's ORDER BY, over node.
+	order []sortKey
 }
 
 func (b *binder) typedQuery(q *ast.Query) relation { return b.compute(b.query(q)) }
@@ -54,7 +55,7 @@ func (b *binder) query(q *ast.Query) selection {
 	case *ast.Values:
 		s, order = b.orderedAsIs(b.values(body), q.OrderBy)
 	case *ast.SetOperation:
-		s, order = b.orderedAsIs(b.union(body), q.OrderBy)
+		s, order = b.orderedAsIs(b.setOperation(body), q.OrderBy)
 	}
 	return b.orderAndLimit(s, order, q)
 }
@@ -66,7 +67,7 @@ func (b *binder) with(ctes []ast.CTE) func() {
 		if slices.ContainsFunc(ctes[:i], func(earlier ast.CTE) bool { return earlier.Name == cte.Name }) {
 			refusef(cte, sqlerr.DuplicateAlias, "WITH query name %q specified more than once", cte.Name)
 		}
-		b.ctes = &cteScope{CTE: cte, outer: b.ctes}
+		b.ctes = &cteScope{CTE: cte, outer: b.ctes, depth: len(b.enclosing)}
 	}
 	return func() { b.ctes = outer }
 }
@@ -90,8 +91,8 @@ func (b *binder) orderKeys(s selection, keys []ast.OrderKey, c exprContext) []so
 }
 
 func requireComparable(at positioned, e *plan.Expr) {
-	if e.Type.Kind == types.Model {
-		refusef(at, sqlerr.UndefinedFunction, "values of type model cannot be sorted or grouped")
+	if !e.Type.Kind.Comparable() {
+		refusef(at, sqlerr.UndefinedFunction, "values of type %s cannot be sorted or grouped", e.Type.Kind)
 	}
 }
 
@@ -134,20 +135,31 @@ func (b *binder) orderAndLimit(s selection, order []sortKey, q *ast.Query) selec
 	if q.Offset != nil {
 		bounds.Offset = b.rowCount(q.Offset, "OFFSET", sqlerr.InvalidOffset, 0)
 	}
-	// The rows of a view have no order.
-	if len(order) > 0 && !b.continuous {
-		s = b.sort(s, order, bounds)
+	limited := bounds != plan.Limit{Count: -1}
+	// The rows of a view or a subquery have no order. There a limit keeps the top
+	// rows, which can be maintained, and worked out for each row of an outer query.
+	unordered := b.continuous || len(b.enclosing) > 0
+	if s.order = order; len(order) > 0 {
+		s = b.computeOrder(s)
 	}
-	if bounds != (plan.Limit{Count: -1}) {
+	if limited && (unordered || q.WithTies) {
+		s.node = b.newNode(&over{order: slices.Clone(s.order), top: &plan.Top{Limit: bounds, Ties: q.WithTies}}, []*node{s.node})
+		bounds, limited = plan.Limit{Count: -1}, false
+	}
+	if len(order) > 0 && !unordered {
+		op := &sorting{keys: slices.Clone(s.order)}
+		if bounds.Count >= 0 {
+			op.keep = plan.Add(bounds.Count, bounds.Offset)
+		}
+		s.node = b.newNode(op, []*node{s.node})
+	}
+	if limited {
 		s.node = b.newNode(&limit{bounds}, []*node{s.node})
 	}
 	return s
 }
 
 func (b *binder) rowCount(e ast.Expr, clause string, negative sqlerr.Code, absent int64) int64 {
-	if b.continuous {
-		unsupported(e, clause+" in a continuous query", "Apply it when you select from the view.")
-	}
 	v := b.constant(e, types.Int8, "argument of "+clause)
 	if v.IsNull(0) {
 		return absent
@@ -158,26 +170,22 @@ func (b *binder) rowCount(e ast.Expr, clause string, negative sqlerr.Code, absen
 	return v.Ints[0]
 }
 
-// sort computes the sort keys, and has the select list use them where it is the same.
-func (b *binder) sort(s selection, order []sortKey, bounds plan.Limit) selection {
-	exprs := make([]*plan.Expr, len(order))
-	for i, key := range order {
+// computeOrder computes the sort keys, and has the select list use them where it is the same.
+func (b *binder) computeOrder(s selection) selection {
+	exprs := make([]*plan.Expr, len(s.order))
+	for i, key := range s.order {
 		exprs[i] = key.column
 	}
-	n, ids := b.project(s.node, slices.Repeat([]string{"sort key"}, len(order)), exprs)
-	for i := range order {
-		order[i].column = b.ref(ids[i])
+	var ids []columnID
+	s.node, ids = b.project(s.node, slices.Repeat([]string{"sort key"}, len(exprs)), exprs)
+	for i := range s.order {
+		s.order[i].column = b.ref(ids[i])
 	}
 	for i, e := range s.exprs {
 		if at := slices.IndexFunc(exprs, e.Equal); at >= 0 {
-			s.exprs[i] = order[at].column
+			s.exprs[i] = s.order[at].column
 		}
 	}
-	op := &sorting{keys: order}
-	if bounds.Count >= 0 {
-		op.keep = plan.Add(bounds.Count, bounds.Offset)
-	}
-	s.node = b.newNode(op, []*node{n})
 	return s
 }
 
@@ -204,9 +212,7 @@ func (b *binder) valueRows(v *ast.Values, bind func(e ast.Expr, column int) *pla
 			refusef(row[0], sqlerr.SyntaxError, "VALUES lists must all be the same length")
 		}
 		for c, e := range row {
-			if rows[r] = append(rows[r], bind(e, c)); rows[r][c].Contains(isPrediction) {
-				unsupported(e, "predict in VALUES", "Write SELECT predict(...) instead.")
-			}
+			rows[r] = append(rows[r], bind(e, c))
 		}
 	}
 	return rows
@@ -217,27 +223,39 @@ func (b *binder) valuesOf(fields []types.Field, rows [][]*plan.Expr) relation {
 	for _, f := range fields {
 		r.outputs = append(r.outputs, output{name: f.Name, id: b.newColumn(f.Name, f.Type)})
 	}
-	r.node = b.newNode(&values{fields: r.ids(), rows: rows}, nil, r.ids()...)
+	// A row that needs more than its own constants is a query of its own.
+	needsInput := func(row []*plan.Expr) bool {
+		return slices.ContainsFunc(row, func(e *plan.Expr) bool {
+			return e.Contains(func(e *plan.Expr) bool { return e.Op == plan.OpColumn || isPrediction(e) || isSubquery(e) })
+		})
+	}
+	var parts []*node
+	if plain := slices.DeleteFunc(slices.Clone(rows), needsInput); len(plain) > 0 {
+		parts = append(parts, b.newNode(&values{fields: r.ids(), rows: plain}, nil, r.ids()...))
+	}
+	for _, row := range rows {
+		if needsInput(row) {
+			parts = append(parts, b.define(b.from(nil).node, r.ids(), row))
+		}
+	}
+	r.node = b.unionOf(parts, r.ids())
 	return r
 }
 
-func (b *binder) union(u *ast.SetOperation) relation {
-	sides := []selection{b.query(u.Left), b.query(u.Right)}
-	if len(sides[0].exprs) != len(sides[1].exprs) {
-		refusef(nowhere, sqlerr.SyntaxError, "each UNION query must have the same number of columns")
+// define adds columns that have been numbered already.
+func (b *binder) define(input *node, ids []columnID, exprs []*plan.Expr) *node {
+	op := new(project)
+	for i, id := range ids {
+		op.computed = append(op.computed, computed{id: id, expr: exprs[i]})
 	}
-	var r relation
-	for c, name := range sides[0].names {
-		t := commonType(nowhere, "UNION", []*plan.Expr{sides[0].exprs[c], sides[1].exprs[c]})
-		for _, side := range sides {
-			side.exprs[c] = b.convert(side.exprs[c], t, udf.Implicit)
-		}
-		r.outputs = append(r.outputs, output{name: name, id: b.newColumn(name, t)})
+	return b.newNode(op, []*node{input}, ids...)
+}
+
+// unionOf gives the rows of some plans that all have the given columns.
+func (b *binder) unionOf(parts []*node, ids []columnID) *node {
+	all := parts[0]
+	for _, part := range parts[1:] {
+		all = b.newNode(&union{fields: ids, from: [][]columnID{ids, ids}}, []*node{all, part}, ids...)
 	}
-	left, right := b.compute(sides[0]), b.compute(sides[1])
-	op := &union{fields: r.ids(), from: [][]columnID{left.ids(), right.ids()}}
-	if r.node = b.newNode(op, []*node{left.node, right.node}, r.ids()...); u.All {
-		return r
-	}
-	return b.compute(b.distinct(b.selectAll(r), nil))
+	return all
 }

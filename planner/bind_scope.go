@@ -26,6 +26,10 @@ type binder struct {
 	keyOf map[columnID][]columnID
 	// drawn has the calls so far of functions such as random.
 	drawn map[*ast.Call]bool
+	// enclosing has the subqueries being bound, the innermost last.
+	enclosing []*subquery
+	// subqueries has all that stand in expressions.
+	subqueries []*subquery
 }
 
 func (p *Planner) newBinder(m mode) *binder {
@@ -42,6 +46,8 @@ func (b *binder) evaluator() exec.Scope { return exec.Scope{Zone: b.Zone} }
 type cteScope struct {
 	ast.CTE
 	outer *cteScope
+	// depth is the number of subqueries around it.
+	depth int
 }
 
 // scope is the names that a FROM clause offers.
@@ -70,6 +76,14 @@ func (s scope) visible(at ast.Pos, schema, name string) []output {
 		refusef(at, sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name)
 	}
 	return s.tables[i].columns
+}
+
+// offers reports whether a name is meant for this scope, rather than for one further out.
+func (s scope) offers(ref *ast.ColumnRef) bool {
+	if ref.Relation == "" {
+		return len(named(s.columns, ref.Name)) > 0
+	}
+	return slices.ContainsFunc(s.tables, func(t table) bool { return t.name == ref.Relation && (ref.Schema == "" || t.schema == ref.Schema) })
 }
 
 func (s scope) resolve(ref *ast.ColumnRef) columnID {

@@ -13,30 +13,58 @@ import (
 func (b *binder) selectClause(q *ast.Select, orderBy []ast.OrderKey) (selection, []sortKey) {
 	from := b.from(q.From)
 	if q.Where != nil {
-		from.node = b.filter(from.node, b.condition(q.Where, exprContext{scope: from.scope, clause: "WHERE"}))
+		from.node = b.where(from.node, q.Where, from.scope)
 	}
-	grouping := new(aggregate)
-	c := exprContext{scope: from.scope, grouping: grouping}
+	grouping, late := new(aggregate), new(lateCalls)
+	c := exprContext{scope: from.scope, grouping: grouping, late: late}
 	s := b.targets(from.node, q, c)
 	order := b.orderKeys(s, orderBy, c)
+	firsts := b.distinctOn(s, q.DistinctOn, order, c)
 	var having *plan.Expr
-	if c.clause = "HAVING"; q.Having != nil {
-		having = b.condition(q.Having, c)
+	if q.Having != nil {
+		having = b.condition(q.Having, exprContext{scope: from.scope, clause: "HAVING", grouping: grouping, late: &lateCalls{onlyGrouping: late}})
 	}
-	if len(q.GroupBy) > 0 || len(grouping.calls) > 0 || having != nil {
-		b.groupBy(grouping, q.GroupBy, s, from)
-		above := append(places(s.exprs), (&sorting{keys: order}).expressions()...)
-		if having != nil {
-			above = append(above, &having)
+	if len(q.GroupBy) > 0 || q.GroupingSets != nil || len(grouping.calls) > 0 || having != nil {
+		keys := b.groupBy(grouping, q.GroupBy, s, from)
+		above := slices.Concat(places(s.exprs), (&sorting{keys: order}).expressions(), places(firsts), late.expressions(), present(&having))
+		if q.GroupingSets == nil && len(late.groupings) == 0 {
+			s.node = b.group(from.node, grouping, above)
+		} else {
+			s.node = b.groupSets(from.node, grouping, above, keys, q.GroupingSets, late.groupings)
 		}
-		if s.node = b.group(from.node, grouping, above); having != nil {
+		if having != nil {
 			s.node = b.filter(s.node, having)
 		}
+	} else if len(late.groupings) > 0 {
+		refuseGroupingCall(late.groupings[0])
+	}
+	s.node = b.applyLateCalls(s.node, late)
+	if q.DistinctOn != nil {
+		s.node = b.newNode(&over{partition: firsts, order: slices.Clone(order), top: &plan.Top{Limit: plan.Limit{Count: 1}}}, []*node{s.node})
 	}
 	if q.Distinct {
 		s = b.distinct(s, order)
 	}
 	return s, order
+}
+
+func (b *binder) distinctOn(s selection, list []ast.Expr, order []sortKey, c exprContext) []*plan.Expr {
+	var keys []*plan.Expr
+	for _, entry := range list {
+		key := b.orderKeys(s, []ast.OrderKey{{Expr: entry}}, c)[0].column
+		if key.Contains(isPerCall) {
+			refuseRepeatedDraw(entry)
+		}
+		keys = append(keys, key)
+	}
+	// The keys must lead the order, if they are not all of it.
+	other := slices.IndexFunc(order, func(key sortKey) bool { return !slices.ContainsFunc(keys, key.column.Equal) })
+	for i, key := range keys {
+		if other >= 0 && !slices.ContainsFunc(order[:other], func(sorted sortKey) bool { return sorted.column.Equal(key) }) {
+			refusef(list[i], sqlerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
+		}
+	}
+	return keys
 }
 
 func (b *binder) targets(input *node, q *ast.Select, c exprContext) selection {
@@ -59,7 +87,8 @@ func (b *binder) targets(input *node, q *ast.Select, c exprContext) selection {
 	return s
 }
 
-func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from item) {
+// groupBy adds the keys, and returns the column of each entry of the list.
+func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from item) (keys []columnID) {
 	for _, entry := range list {
 		var e *plan.Expr
 		// Unlike ORDER BY, a name means an input column first.
@@ -69,16 +98,17 @@ func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from
 		if e == nil {
 			e = b.typed(b.expr(entry, exprContext{scope: from.scope, clause: "GROUP BY"}))
 		}
-		if !readsOnly(e, from.node.columns) {
-			refusef(entry, sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
+		if !readsOnly(e, append(b.outerColumns(), from.node.columns...)) {
+			refusef(entry, sqlerr.GroupingError, "aggregate functions, window functions and table functions are not allowed in GROUP BY")
 		}
 		requireComparable(entry, e)
 		name := "key"
 		if i := slices.IndexFunc(s.exprs, e.Equal); i >= 0 {
 			name = s.names[i]
 		}
-		b.addKey(grouping, name, e)
+		keys = append(keys, b.addKey(grouping, name, e))
 	}
+	return keys
 }
 
 // addKey makes an expression a key, unless it is one, and returns the key's column.
@@ -103,18 +133,37 @@ func (a *aggregate) keyFor(e *plan.Expr) columnID {
 // group makes the aggregate step, and restates the expressions above it in terms
 // of its columns.
 func (b *binder) group(input *node, grouping *aggregate, above []**plan.Expr) *node {
+	b.restateAbove(input, grouping, above)
+	return b.aggregateNode(input, grouping)
+}
+
+func (b *binder) restateAbove(input *node, grouping *aggregate, above []**plan.Expr) {
 	for _, place := range above {
 		*place = (*place).Replace(func(e *plan.Expr) *plan.Expr {
 			id := grouping.keyFor(e)
 			if id == 0 && e.Op == plan.OpColumn && slices.Contains(input.columns, e.Column) {
 				id = b.dependentKey(grouping, e)
 			}
-			if id == 0 || e.Op == plan.OpConstant {
+			if id == 0 || e.Op == plan.OpConstant && !slices.Contains(grouping.constants(), e) {
 				return nil
 			}
 			return b.spelling(grouping, id)
 		})
 	}
+}
+
+// constants returns the keys that are constants. Where one is an entry of the
+// select list, grouping sets may still make it NULL.
+func (a *aggregate) constants() (exprs []*plan.Expr) {
+	for _, key := range a.keys {
+		if key.expr.Op == plan.OpConstant {
+			exprs = append(exprs, key.expr)
+		}
+	}
+	return exprs
+}
+
+func (b *binder) aggregateNode(input *node, grouping *aggregate) *node {
 	var ids []columnID
 	for _, key := range grouping.keys {
 		ids = append(ids, key.id)
@@ -144,13 +193,18 @@ func (b *binder) spelling(grouping *aggregate, id columnID) *plan.Expr {
 		return b.ref(id)
 	}
 	key := grouping.keys[slices.IndexFunc(grouping.keys, func(key computed) bool { return key.id == id })]
-	call := aggregateCall{function: udf.FindAggregate("min", []types.Kind{field.Type.Kind}), args: []*plan.Expr{key.expr}}
-	if i := slices.IndexFunc(grouping.calls, call.same); i >= 0 && b.fields[grouping.calls[i].id].Type == field.Type {
-		return b.ref(grouping.calls[i].id)
+	call := aggregateCall{function: udf.FindAggregate("min", []types.Kind{field.Type.Kind}), args: []*plan.Expr{key.expr}, spells: id}
+	spelled := field.Type
+	if call.function == nil { // then its text will do
+		spelled = types.Text.Type()
+		call.function, call.args[0] = udf.FindAggregate("min", []types.Kind{types.Text}), b.convert(key.expr, spelled, udf.Explicit)
 	}
-	call.id = b.newColumn(field.Name, field.Type)
-	grouping.calls = append(grouping.calls, call)
-	return b.ref(call.id)
+	at := slices.IndexFunc(grouping.calls, func(c aggregateCall) bool { return c.spells == id })
+	if at < 0 {
+		call.id = b.newColumn(field.Name, spelled)
+		at, grouping.calls = len(grouping.calls), append(grouping.calls, call)
+	}
+	return b.convert(b.ref(grouping.calls[at].id), field.Type, udf.Explicit)
 }
 
 // distinct groups by the whole select list.

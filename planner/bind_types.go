@@ -13,14 +13,24 @@ import (
 
 // missingTypes are PostgreSQL's, and not yet ours.
 var missingTypes = []string{
-	"time", "timetz", "uuid", "json", "jsonb", "bpchar", "char", "name", "oid", "regclass", "regtype", "regproc",
+	"timetz", "bpchar", "char", "name", "oid", "regclass", "regtype", "regproc",
 	"money", "inet", "cidr", "macaddr", "bit", "varbit", "xml", "point", "tsvector",
 }
 
 func resolveType(name ast.TypeName) types.Type {
+	t := resolveElement(name)
+	if name.Array {
+		if t.Kind = t.Kind.Array(); t.Kind == types.Unknown {
+			refusef(name, sqlerr.UndefinedObject, "type %s has no arrays", name.Name)
+		}
+	}
+	return t
+}
+
+func resolveElement(name ast.TypeName) types.Type {
 	kind, ok := types.KindByName(name.Name)
 	if slices.Contains(missingTypes, name.Name) {
-		unsupported(name, "type "+name.Name, "Use text, or one of boolean, the integers and floats, numeric, bytea, date, timestamp, timestamptz and interval.")
+		unsupported(name, "type "+name.Name, "Use text, or another of the types in the SQL reference.")
 	}
 	if !ok || kind == types.Unknown {
 		refusef(name, sqlerr.UndefinedObject, "type %q does not exist", name.Name)
@@ -39,7 +49,7 @@ func resolveType(name ast.TypeName) types.Type {
 		valid = len(mods) <= 2 && t.Precision >= 1 && t.Precision <= 1000 && t.Scale >= -1000 && t.Scale <= 1000
 	case kind == types.Varchar:
 		valid = valid && t.Precision >= 1 && t.Precision <= 10485760
-	case kind.IsTimestamp():
+	case kind.IsTimestamp() || kind == types.Time:
 		t.Precision, valid = min(t.Precision, 6), valid && t.Precision >= 0
 	case kind == types.Interval:
 		unsupported(name, "a precision or fields on interval", "Write interval alone.")
@@ -126,6 +136,8 @@ func (b *binder) fold(e *plan.Expr) *plan.Expr {
 // kind that PostgreSQL prefers among them.
 func category(k types.Kind) types.Kind {
 	switch {
+	case k.IsArray():
+		return category(k.Element()).Array()
 	case k.IsNumber():
 		return types.Float8
 	case k.IsString():
@@ -185,7 +197,9 @@ func (b *binder) constant(arg ast.Expr, kind types.Kind, what string) *column.Ve
 	} else {
 		refusef(arg, sqlerr.DatatypeMismatch, "%s must be type %s, not type %s", what, kind, e.Type.Kind)
 	}
-	if e.Contains(func(e *plan.Expr) bool { return isVolatile(e) || e.Op == opPredict }) {
+	if e.Contains(func(e *plan.Expr) bool {
+		return isVolatile(e) || isPrediction(e) || isSubquery(e) || e.Op == plan.OpColumn
+	}) {
 		unsupported(arg, what+" that is not a constant", "Write a constant.")
 	}
 	v, err := b.evaluator().Evaluate(e)

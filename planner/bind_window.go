@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"time"
 
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
@@ -17,19 +18,17 @@ const (
 )
 
 var windowUsage = map[string]string{
-	"tumble": "tumble(relation, time_column, size)",
-	"hop":    "hop(relation, time_column, slide, size)",
+	"tumble":   "tumble(relation, time_column, size)",
+	"hop":      "hop(relation, time_column, slide, size)",
+	"cumulate": "cumulate(relation, time_column, step, size)",
+	"session":  "session(relation, time_column, gap, partition_by => column)",
 }
 
-// tableFunction binds tumble or hop.
-func (b *binder) tableFunction(f *ast.TableFunction) relation {
+// windowTable binds tumble, hop, cumulate or session.
+func (b *binder) windowTable(f *ast.TableFunction) relation {
 	call, args := f.Call, f.Call.Args
-	usage, known := windowUsage[call.Name]
-	if !known {
-		unsupported(call, "function "+call.Name+" in FROM", "The table functions are tumble and hop.")
-	}
 	misuse := func(at positioned) {
-		refuse(at, sqlerr.New(sqlerr.UndefinedFunction, "wrong arguments for %s", call.Name).WithHint("Write %s.", usage))
+		refuse(at, sqlerr.New(sqlerr.UndefinedFunction, "wrong arguments for %s", call.Name).WithHint("Write %s.", windowUsage[call.Name]))
 	}
 	name := func(arg ast.Expr) *ast.ColumnRef {
 		ref, ok := arg.(*ast.ColumnRef)
@@ -46,43 +45,110 @@ func (b *binder) tableFunction(f *ast.TableFunction) relation {
 		ref := name(args[0])
 		input, inputName, args = b.relation(ast.Name{Pos: ref.Pos, Schema: ref.Relation, Name: ref.Name}), ref.Name, args[1:]
 	}
-	if hop := call.Name == "hop"; hop && len(args) != 3 || !hop && len(args) != 2 {
+	if two := call.Name == "hop" || call.Name == "cumulate"; two && len(args) != 3 || !two && len(args) != 2 || f.Ordinality {
 		misuse(call)
 	}
-	op := &window{time: scopeOf("", inputName, input.outputs).resolve(name(args[0]))}
-	kind := b.fields[op.time].Type.Kind
-	if !kind.IsTimestamp() {
+	names := scopeOf("", inputName, input.outputs)
+	at := names.resolve(name(args[0]))
+	if kind := b.fields[at].Type.Kind; !kind.IsTimestamp() {
 		refusef(args[0], sqlerr.DatatypeMismatch, "the time column of %s must be a timestamp or timestamptz, not %s", call.Name, kind)
 	}
-	op.slide, op.size = b.duration(args[1], "a window's length"), b.duration(args[len(args)-1], "a window's length")
-	if op.size/op.slide > maxOverlap {
-		refusef(call, sqlerr.ProgramLimitExceeded, "a window's size may be at most %d times its slide", maxOverlap)
+	first, last := b.duration(args[1], "a window's length"), b.duration(args[len(args)-1], "a window's length")
+	if last/first > maxOverlap {
+		refusef(call, sqlerr.ProgramLimitExceeded, "a window's size may be at most %d times its slide or step", maxOverlap)
 	}
-	b.windowOptions(op, kind, call.Named)
-	op.start, op.end = b.newColumn("window_start", kind.Type()), b.newColumn("window_end", kind.Type())
+	var n *node
+	var bounds []columnID
+	switch op := (&window{time: at, slide: first, size: last}); call.Name {
+	case "session":
+		n, bounds = b.sessions(input.node, at, first, call.Named, names)
+	case "cumulate":
+		if op.slide, op.step = last, first; last%first != 0 {
+			refusef(call, sqlerr.InvalidParameterValue, "the size of cumulate must be a multiple of its step")
+		}
+		fallthrough
+	default:
+		n, bounds = b.gridWindows(input.node, op, call.Named)
+	}
 	// Bounds from an inner window give way to the new ones.
-	outputs := slices.DeleteFunc(slices.Clone(input.outputs), func(o output) bool { return o.name == "window_start" || o.name == "window_end" })
-	return relation{
-		node:    b.newNode(op, []*node{input.node}, op.start, op.end),
-		outputs: append(outputs, output{"window_start", op.start}, output{"window_end", op.end}),
-	}
+	outputs := slices.DeleteFunc(slices.Clone(input.outputs), func(o output) bool { return slices.Contains(boundNames, o.name) })
+	return relation{node: n, outputs: append(outputs, output{boundNames[0], bounds[0]}, output{boundNames[1], bounds[1]})}
 }
 
-func (b *binder) windowOptions(op *window, kind types.Kind, options []ast.NamedArg) {
+var boundNames = []string{"window_start", "window_end"}
+
+func (b *binder) newBounds(at columnID) (start, end columnID) {
+	t := b.fields[at].Type.Kind.Type()
+	return b.newColumn(boundNames[0], t), b.newColumn(boundNames[1], t)
+}
+
+func (b *binder) sessions(input *node, at columnID, gap int64, options []ast.NamedArg, names scope) (*node, []columnID) {
+	op := &over{order: []sortKey{{column: b.ref(at)}}, gap: gap}
+	for _, arg := range options {
+		if arg.Name != "partition_by" {
+			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).WithHint("The only valid option is partition_by."))
+		}
+		key := b.typed(b.expr(arg.Value, exprContext{scope: names, clause: "partition_by"}))
+		requireComparable(arg, key)
+		op.partition = append(op.partition, key)
+	}
+	op.start, op.end = b.newBounds(at)
+	return b.newNode(op, []*node{b.filter(input, b.notNull(b.ref(at)))}, op.start, op.end), []columnID{op.start, op.end}
+}
+
+// gridWindows adds windows that start at regular times. Those in a time zone are
+// made on its local clock and converted back, so that a day may have 23 or 25 hours.
+func (b *binder) gridWindows(input *node, op *window, options []ast.NamedArg) (*node, []columnID) {
+	var origin ast.Expr
+	var zone *plan.Expr
 	for _, arg := range options {
 		switch arg.Name {
 		case "origin":
-			v := b.constant(arg.Value, kind, "a window's origin")
-			if v.IsNull(0) || types.IsInfinite(v.Ints[0]) {
-				refusef(arg, sqlerr.InvalidParameterValue, "a window's origin must be a finite time")
-			}
-			op.origin = v.Ints[0] - plan.Floor(v.Ints[0], op.slide, 0)
+			origin = arg.Value
 		case "timezone":
-			unsupported(arg, "a window that follows a time zone", "For a zone with a fixed offset, give a local midnight as origin =>.")
+			zone = b.windowZone(arg, op)
 		default:
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).WithHint("The only valid option is origin."))
+			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).WithHint("Valid options are: origin, timezone."))
 		}
 	}
+	instants := op.time
+	if zone != nil {
+		var ids []columnID
+		input, ids = b.project(input, []string{"local time"}, []*plan.Expr{b.function(nowhere, "timezone", zone, b.ref(instants))})
+		op.time = ids[0]
+	}
+	if origin != nil {
+		v := b.constant(origin, b.fields[op.time].Type.Kind, "a window's origin")
+		if v.IsNull(0) || types.IsInfinite(v.Ints[0]) {
+			refusef(origin, sqlerr.InvalidParameterValue, "a window's origin must be a finite time")
+		}
+		op.origin = v.Ints[0] - plan.Floor(v.Ints[0], op.slide, 0)
+	}
+	op.start, op.end = b.newBounds(op.time)
+	n := b.newNode(op, []*node{input}, op.start, op.end)
+	if op.time == instants {
+		return n, []columnID{op.start, op.end}
+	}
+	return b.project(n, boundNames, []*plan.Expr{b.function(nowhere, "timezone", zone, b.ref(op.start)), b.function(nowhere, "timezone", zone, b.ref(op.end))})
+}
+
+// windowZone returns the zone on whose clock to make windows. Windows that fit
+// evenly into an hour lie the same on every day, so for them it only moves the
+// origin, and returns nil: the hour that autumn repeats is then two hours.
+func (b *binder) windowZone(arg ast.NamedArg, op *window) *plan.Expr {
+	const hour = 3_600_000_000
+	name := b.constant(arg.Value, types.Text, "a window's time zone")
+	if name.IsNull(0) || b.fields[op.time].Type.Kind != types.Timestamptz {
+		refusef(arg, sqlerr.InvalidParameterValue, "timezone needs the name of a zone, and a time column of type timestamptz")
+	}
+	zone, err := types.FindZone(name.Bytes(0))
+	check(arg, err)
+	if hour%op.slide != 0 {
+		return plan.Constant(name)
+	}
+	_, seconds := time.Date(2025, time.January, 1, 0, 0, 0, 0, zone).Zone()
+	op.origin = -int64(seconds) * 1_000_000 % op.slide
+	return nil
 }
 
 // duration returns a constant, positive interval in microseconds.

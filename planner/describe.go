@@ -49,6 +49,8 @@ func (d describer) expr(e *plan.Expr) string {
 			text += " WHEN " + d.expr(args[0]) + " THEN " + d.expr(args[1])
 		}
 		return text + " ELSE " + d.expr(args[0]) + " END"
+	case plan.OpTooManyRows, opSubquery:
+		return string(e.Op)
 	case plan.OpCoalesce:
 		return "coalesce(" + d.list(e.Args, ", ", d.expr) + ")"
 	}

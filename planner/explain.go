@@ -73,6 +73,11 @@ func (x *explainer) warn(n plan.Node) {
 			names(n.Fields, span(0, n.Aggregate.Keys))))
 	case n.Join != nil && n.Clock() == nil:
 		x.warnings = append(x.warnings, "Warning: a join keeps every row of both inputs; no watermark frees them")
+	case n.Over != nil && n.Over.Expiry == nil && (n.Over.Top == nil || n.Over.Retracts):
+		x.warnings = append(x.warnings, "Warning: every row that is ranked or put in a frame or session is kept; no watermark frees them")
+	case n.Over != nil && n.Over.Expiry == nil && n.Over.Keys > 0:
+		x.warnings = append(x.warnings, fmt.Sprintf("Warning: state grows with the distinct values of (%s); no watermark frees it",
+			names(n.Fields, span(0, n.Over.Keys))))
 	case n.Predict != nil && n.Predict.Remember:
 		x.warnings = append(x.warnings, "Warning: predict keeps its result for every row of its changing input")
 	}
@@ -92,6 +97,14 @@ func DescribeOperator(p *plan.Plan, index int, zone *time.Location) string {
 		return fmt.Sprintf("Values: %d rows", len(n.Values.Rows))
 	case n.Map != nil:
 		return "Project " + describeMap(*n.Map, input, zone)
+	case n.Over != nil:
+		return describeOver(n.Over, input)
+	case n.Expand != nil:
+		return fmt.Sprintf("Expand %s(%s)", n.Expand.Name, names(input, n.Expand.Args))
+	case n.Lifetime != nil:
+		return describeLifetime(n.Lifetime, input)
+	case n.Window != nil && n.Window.Step > 0:
+		return fmt.Sprintf("Cumulate on %s, step %s, size %s", input[n.Window.Time].Name, duration(n.Window.Step), duration(n.Window.Size))
 	case n.Window != nil && n.Window.Size == n.Window.Slide:
 		return fmt.Sprintf("Tumble on %s, size %s", input[n.Window.Time].Name, duration(n.Window.Size))
 	case n.Window != nil:
@@ -129,13 +142,14 @@ func describeRead(p *plan.Plan, n plan.Node) string {
 	return fmt.Sprintf("Scan %s (%s)", in.Name, columns)
 }
 
+func describeAll(exprs []*plan.Expr, separator string, input []types.Field, zone *time.Location) string {
+	return describer{}.list(exprs, separator, func(e *plan.Expr) string { return describe(e, input, zone) })
+}
+
 func describeMap(m plan.Map, input []types.Field, zone *time.Location) string {
-	all := func(exprs []*plan.Expr, separator string) string {
-		return describer{}.list(exprs, separator, func(e *plan.Expr) string { return describe(e, input, zone) })
-	}
-	text := "(" + all(m.Columns, ", ") + ")"
+	text := "(" + describeAll(m.Columns, ", ", input, zone) + ")"
 	if len(m.Filters) > 0 {
-		text += " where " + all(m.Filters, " AND ")
+		text += " where " + describeAll(m.Filters, " AND ", input, zone)
 	}
 	return text
 }
@@ -173,44 +187,106 @@ func describeAggregate(n plan.Node, input []types.Field) string {
 	} else if a.Merge {
 		text = "Merge"
 	}
-	text += describeGrouping(a.Grouping, input, a.Merge)
+	return text + describeGrouping(a.Grouping, input, a.Merge) + describeExpiry(a.Expiry, a.Final, input)
+}
+
+func describeExpiry(expiry *plan.Expiry, final bool, input []types.Field) string {
 	switch {
-	case a.Expiry == nil:
-		return text
-	case a.Final:
-		return text + ", emitted by the watermark of " + input[a.Expiry.Time].Name
+	case expiry == nil:
+		return ""
+	case final:
+		return ", emitted by the watermark of " + input[expiry.Time].Name
 	}
-	return text + ", freed by the watermark of " + input[a.Expiry.Time].Name
+	return ", freed by the watermark of " + input[expiry.Time].Name
 }
 
 func describeJoin(j *plan.Join, input []types.Field, split int, zone *time.Location) string {
+	// A name that both sides have says which side it is of.
+	for i := range split {
+		for k := split; k < len(input); k++ {
+			if name := input[k].Name; name == input[i].Name {
+				input[i].Name, input[k].Name = "l."+name, "r."+name
+			}
+		}
+	}
 	left, right := input[:split], input[split:]
 	text := "Join"
 	switch {
 	case j.Reach != nil && j.Reach.Lo == j.Reach.Hi:
 		text = "Window join"
 	case j.Reach != nil:
-		text = fmt.Sprintf("Interval join, %s - %s within [%s, %s],", right[j.Sides[1].Expiry.Time].Name, left[j.Sides[0].Expiry.Time].Name,
+		text = "Interval join"
+	}
+	text += map[[3]bool]string{
+		{true, false, false}: " (left)", {false, true, false}: " (right)", {true, true, false}: " (full)", {false, false, true}: " (exists)",
+	}[[3]bool{j.Sides[0].Outer, j.Sides[1].Outer, j.Mark}]
+	if j.Reach != nil && j.Reach.Lo != j.Reach.Hi {
+		text += fmt.Sprintf(", %s - %s within [%s, %s],", right[j.Sides[1].Expiry.Time].Name, left[j.Sides[0].Expiry.Time].Name,
 			duration(j.Reach.Lo), duration(j.Reach.Hi))
 	}
 	if len(j.Sides[0].Keys) > 0 {
 		text += fmt.Sprintf(" on (%s) = (%s),", names(left, j.Sides[0].Keys), names(right, j.Sides[1].Keys))
 	}
+	if len(j.Conditions) > 0 {
+		text += " if " + describeAll(j.Conditions, " AND ", input, zone) + ","
+	}
+	if j.Mark {
+		input = append(left[:split:split], types.Field{Name: "exists"})
+	}
 	return text + " giving " + describeMap(j.Then, input, zone)
 }
 
-func describeSort(s *plan.Sort, input []types.Field) string {
-	var keys []string
-	for _, key := range s.Keys {
-		if keys = append(keys, input[key.Column].Name); key.Descending {
-			keys[len(keys)-1] += " DESC"
-		}
+func describeOver(o *plan.Over, input []types.Field) string {
+	var parts []string
+	for _, f := range o.Functions {
+		parts = append(parts, f.Name)
 	}
-	text := "Sort by (" + strings.Join(keys, ", ") + ")"
+	if o.Top != nil {
+		parts = append(parts, fmt.Sprintf("top %d offset %d", o.Top.Count, o.Top.Offset))
+	}
+	if o.Gap > 0 {
+		parts = append(parts, "sessions with gap "+duration(o.Gap))
+	}
+	text := "Over: " + strings.Join(parts, ", ")
+	if o.Keys > 0 {
+		text += " for each (" + names(input, span(0, o.Keys)) + ")"
+	}
+	if len(o.Order) > 0 {
+		text += " by " + describeOrder(o.Order, input)
+	}
+	return text + describeExpiry(o.Expiry, o.Final, input)
+}
+
+func describeLifetime(l *plan.Lifetime, input []types.Field) string {
+	text := "Keep"
+	if l.TTL > 0 {
+		text += " for " + duration(l.TTL)
+	}
+	if l.From != nil {
+		text += " from " + input[*l.From].Name
+	}
+	if l.Until != nil {
+		text += " until " + input[*l.Until].Name
+	}
+	return text
+}
+
+func describeSort(s *plan.Sort, input []types.Field) string {
+	text := "Sort by " + describeOrder(s.Keys, input)
 	if s.Keep > 0 {
 		text += fmt.Sprintf(", keeping %d", s.Keep)
 	}
 	return text
+}
+
+func describeOrder(order []plan.SortKey, input []types.Field) string {
+	var keys []string
+	for _, key := range order {
+		if keys = append(keys, input[key.Column].Name); key.Descending {
+			keys[len(keys)-1] += " DESC"
+		}
+	}
+	return "(" + strings.Join(keys, ", ") + ")"
 }
 
 func names(fields []types.Field, columns []int) string {

@@ -28,10 +28,11 @@ func (b *binder) hoistPredictions(n *node) *node {
 		for _, arg := range e.Args {
 			op.args = append(op.args, arg.Replace(hoist))
 		}
-		if s := rowwiseScan(n.inputs[0]); b.continuous && s != nil && s.object.ID == op.model.Training.Stream {
-			op.ordinal, op.ownStream = b.numberRows(n.inputs[0]), true
+		input := &n.inputs[inputFor(n, op.args, "predict")]
+		if s := rowwiseScan(*input); b.continuous && s != nil && s.object.ID == op.model.Training.Stream {
+			op.ordinal, op.ownStream = b.numberRows(*input), true
 		}
-		n.inputs[0] = b.newNode(op, []*node{n.inputs[0]}, op.result)
+		*input = b.newNode(op, []*node{*input}, op.result)
 		hoisted = append(hoisted, computed{id: op.result, expr: e})
 		return b.ref(op.result)
 	}
@@ -41,6 +42,22 @@ func (b *binder) hoistPredictions(n *node) *node {
 		}
 	}
 	return n
+}
+
+// inputFor returns the input of a step over which some expressions can be computed.
+func inputFor(n *node, exprs []*plan.Expr, what string) int {
+	if len(n.inputs) == 1 {
+		return 0
+	}
+	for i := range n.inputs {
+		other := n.inputs[1-i].columns
+		reads := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && slices.Contains(other, e.Column) }
+		if !slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Contains(reads) }) {
+			return i
+		}
+	}
+	unsupported(nowhere, what+" that reads both sides in the condition of an outer join", "Let it read one side, or move it to WHERE.")
+	return 0
 }
 
 // rowwiseScan returns the scan from whose rows each row of n follows alone, in

@@ -49,6 +49,8 @@ type (
 	window struct {
 		time, start, end    columnID
 		size, slide, origin int64
+		// step is set for cumulate.
+		step int64
 	}
 	aggregate struct {
 		keys  []computed
@@ -56,7 +58,35 @@ type (
 		// repeat gives each group once for each of its rows.
 		repeat bool
 	}
-	join struct{ conditions []*plan.Expr }
+	join struct {
+		// outer says, for each side, whether its rows without a match are kept.
+		outer [2]bool
+		// mark, if set, makes the join give the left rows, and in this column
+		// whether each has a match.
+		mark       columnID
+		conditions []*plan.Expr
+		// same pairs left and right columns that must be equal or both NULL.
+		same [][2]columnID
+	}
+	// over passes on its input's columns, and adds its functions' or its session's.
+	over struct {
+		partition []*plan.Expr
+		order     []sortKey
+		functions []windowCall
+		top       *plan.Top
+		// gap is set for sessions, which start and end bound.
+		gap        int64
+		start, end columnID
+	}
+	// expand passes on its input's columns and adds results, the last of which may
+	// be the ordinality.
+	expand struct {
+		function *udf.TableFunction
+		args     []*plan.Expr
+		results  []columnID
+	}
+	// lifetime keeps rows while the wall clock lies between two times. Either may be nil.
+	lifetime struct{ from, until *plan.Expr }
 	// predict passes on its input's columns and adds result.
 	predict struct {
 		model *catalog.Object
@@ -90,6 +120,26 @@ type aggregateCall struct {
 	args     []*plan.Expr
 	filter   *plan.Expr
 	config   []byte
+	distinct bool
+	// order sorts by some of args.
+	order []plan.SortKey
+	// spells is the key, if any, of which the call only picks a spelling.
+	spells columnID
+}
+
+// windowCall is a window function, or an aggregate over a frame.
+type windowCall struct {
+	aggregateCall
+	name       string
+	n          int64
+	start, end frameBound
+}
+
+// frameBound is a plan.Bound, with expressions for its columns.
+type frameBound struct {
+	kind       plan.BoundKind
+	rows       int64
+	key, limit *plan.Expr
 }
 
 type sortKey struct {
@@ -123,12 +173,33 @@ func (s *sorting) expressions() (all []**plan.Expr) {
 func (a *aggregate) expressions() []**plan.Expr {
 	all := (&project{computed: a.keys}).expressions()
 	for i := range a.calls {
-		if all = append(all, places(a.calls[i].args)...); a.calls[i].filter != nil {
-			all = append(all, &a.calls[i].filter)
-		}
+		all = append(all, a.calls[i].expressions()...)
 	}
 	return all
 }
+
+func (c *aggregateCall) expressions() []**plan.Expr {
+	return append(places(c.args), present(&c.filter)...)
+}
+
+func (o *over) expressions() []**plan.Expr {
+	all := append(places(o.partition), (&sorting{keys: o.order}).expressions()...)
+	for i := range o.functions {
+		f := &o.functions[i]
+		all = slices.Concat(all, f.expressions(), present(&f.start.key, &f.start.limit, &f.end.key, &f.end.limit))
+	}
+	return all
+}
+
+func (x *expand) expressions() []**plan.Expr   { return places(x.args) }
+func (l *lifetime) expressions() []**plan.Expr { return present(&l.from, &l.until) }
+
+// present returns those of some places that hold an expression.
+func present(all ...**plan.Expr) []**plan.Expr {
+	return slices.DeleteFunc(all, func(place **plan.Expr) bool { return *place == nil })
+}
+
+func (j *join) isInner() bool { return j.outer == [2]bool{} && j.mark == 0 }
 
 func places(exprs []*plan.Expr) (all []**plan.Expr) {
 	for i := range exprs {
@@ -146,12 +217,16 @@ func (b *binder) newNode(op operation, inputs []*node, more ...columnID) *node {
 		refusef(nowhere, sqlerr.StatementTooComplex, "the query has more than %d steps", maxSteps)
 	}
 	n := &node{op: op, inputs: inputs}
-	switch op.(type) {
+	switch op := op.(type) {
 	case *aggregate, *union:
-	default:
-		for _, in := range inputs {
-			n.columns = append(n.columns, in.columns...)
+		inputs = nil
+	case *join:
+		if op.mark != 0 {
+			inputs = inputs[:1]
 		}
+	}
+	for _, in := range inputs {
+		n.columns = append(n.columns, in.columns...)
 	}
 	n.columns = append(n.columns, more...)
 	return n

@@ -127,6 +127,12 @@ func (l *lowering) step(n *node) stream {
 		return l.aggregate(n, op)
 	case *join:
 		return l.join(n, op)
+	case *over:
+		return l.over(n, op)
+	case *expand:
+		return l.expand(n, op)
+	case *lifetime:
+		return l.lifetime(n, op)
 	case *predict:
 		return l.predict(n, op)
 	case *union:
@@ -154,7 +160,7 @@ func (l *lowering) settle(s stream, n *node, op operation) stream {
 	for _, e := range op.expressions() {
 		if slices.ContainsFunc(columnsOf(nil, *e), func(id columnID) bool { return len(s.columns[id].Args) > 0 || isPerCall(s.columns[id]) }) {
 			ids := n.inputs[0].columns
-			return l.over(s, l.materialise(s, l.refs(ids)), ids)
+			return l.on(s, l.materialise(s, l.refs(ids)), ids)
 		}
 	}
 	return s
@@ -181,8 +187,8 @@ func (l *lowering) materialise(s stream, exprs []*plan.Expr) int {
 	return s.graph.add(n, !slices.ContainsFunc(slices.Concat(m.Filters, m.Columns), func(e *plan.Expr) bool { return e.Contains(isPerCall) }))
 }
 
-// over returns a stream like s on another node, whose columns are the given ones.
-func (l *lowering) over(s stream, index int, ids []columnID) stream {
+// on returns a stream like s on another node, whose columns are the given ones.
+func (l *lowering) on(s stream, index int, ids []columnID) stream {
 	s.node, s.join, s.filters, s.columns = index, nil, nil, map[columnID]*plan.Expr{}
 	s.times = maps.Clone(s.times)
 	for i, id := range ids {
@@ -194,7 +200,7 @@ func (l *lowering) over(s stream, index int, ids []columnID) stream {
 // then adds an operator that gives the given columns.
 func (l *lowering) then(s stream, n plan.Node, ids []columnID, from ...int) stream {
 	n.From, n.Fields = from, l.fieldsOf(l.refs(ids))
-	return l.over(s, s.graph.add(n, true), ids)
+	return l.on(s, s.graph.add(n, true), ids)
 }
 
 func (g *graph) exchange(from int, keys []int) int {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -13,7 +14,11 @@ func (l *lowering) aggregate(n *node, op *aggregate) stream {
 	if w, ok := input.op.(*window); ok && sharesPanes(op, w) {
 		return l.paneAggregate(op, w, input.inputs[0])
 	}
-	return l.aggregateStream(l.step(input), op)
+	s := l.step(input)
+	if len(op.keys) > 0 && !slices.ContainsFunc(op.keys, func(key computed) bool { return len(l.timeOf(key.expr, s).Clock) > 0 }) {
+		s = l.mortal(s, input.columns)
+	}
+	return l.aggregateStream(s, op)
 }
 
 // aggregateStream aggregates in two phases where every call can be merged. The
@@ -32,31 +37,33 @@ func (l *lowering) aggregateStream(s stream, op *aggregate) stream {
 // grouping returns the physical form of keys and calls, and the columns that it reads.
 func (l *lowering) grouping(keys []computed, calls []aggregateCall, s stream) (plan.Grouping, []*plan.Expr) {
 	g := plan.Grouping{Keys: len(keys), Retracts: !s.appendOnly}
-	var columns []*plan.Expr
+	var columns columnList
 	for _, key := range keys {
 		columns = append(columns, key.expr)
 	}
-	place := func(e *plan.Expr) int {
-		if i := slices.IndexFunc(columns, func(c *plan.Expr) bool { return c == e || c.Equal(e) && movable(e) }); i >= 0 {
-			return i
-		}
-		columns = append(columns, e)
-		return len(columns) - 1
-	}
 	for _, c := range calls {
-		call := plan.Call{Name: c.function.Name, Signature: c.function.Args, Result: l.fields[c.id].Type, Config: c.config}
-		for _, arg := range c.args {
-			if c.filter != nil && len(arg.Args) > 0 { // a row that FILTER leaves out must not fail
-				arg = &plan.Expr{Op: plan.OpCase, Type: arg.Type, Args: []*plan.Expr{c.filter, arg, plan.Null(arg.Type)}}
-			}
-			call.Args = append(call.Args, plan.Argument{Column: place(arg), Type: arg.Type})
-		}
-		if c.filter != nil {
-			call.Filter = new(place(c.filter))
-		}
-		g.Calls = append(g.Calls, call)
+		g.Calls = append(g.Calls, l.physicalCall(c, &columns))
 	}
 	return g, columns
+}
+
+func (b *binder) physicalCall(c aggregateCall, columns *columnList) plan.Call {
+	call := plan.Call{
+		Name: c.function.Name, Signature: c.function.Args, Result: b.fields[c.id].Type, Config: c.config, Distinct: c.distinct, Order: c.order,
+	}
+	for _, at := range c.function.Fixed {
+		call.Fixed = append(call.Fixed, c.args[at])
+	}
+	for _, arg := range c.args {
+		if c.filter != nil && len(arg.Args) > 0 { // a row that FILTER leaves out must not fail
+			arg = when(c.filter, arg, plan.Null(arg.Type))
+		}
+		call.Args = append(call.Args, plan.Argument{Column: columns.place(arg), Type: arg.Type})
+	}
+	if c.filter != nil {
+		call.Filter = new(columns.place(c.filter))
+	}
+	return call
 }
 
 func (g *graph) partial(from int, grouping plan.Grouping) int {
@@ -93,7 +100,7 @@ func (l *lowering) finalAggregate(s stream, op *aggregate, from int, spec plan.A
 // sharesPanes reports whether an aggregate over overlapping windows uses their
 // bounds only as keys.
 func sharesPanes(op *aggregate, w *window) bool {
-	if w.size <= w.slide || slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential }) {
+	if w.size <= cmp.Or(w.step, w.slide) || slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential }) {
 		return false
 	}
 	isBound := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && (e.Column == w.start || e.Column == w.end) }
@@ -109,7 +116,7 @@ func sharesPanes(op *aggregate, w *window) bool {
 // and repeats the partial results, rather than the rows, for each window.
 func (l *lowering) paneAggregate(op *aggregate, w *window, input *node) stream {
 	timeType := l.fields[w.start].Type
-	width := gcd(w.size, w.slide)
+	width := gcd(w.size, cmp.Or(w.step, w.slide))
 	pane := &window{
 		time: w.time, size: width, slide: width, origin: w.origin,
 		start: l.newColumn("pane_start", timeType), end: l.newColumn("pane_end", timeType),
@@ -133,7 +140,7 @@ func (l *lowering) paneAggregate(op *aggregate, w *window, input *node) stream {
 	}
 	panes := *w
 	panes.time = ids[0]
-	windows := l.window(l.over(s, partial, ids), ids, &panes)
+	windows := l.window(l.on(s, partial, ids), ids, &panes)
 	var merged []*plan.Expr
 	for _, key := range op.keys {
 		if i := slices.Index(paneKeys, key); i >= 0 {

@@ -23,6 +23,10 @@ func (l *lowering) join(n *node, op *join) stream {
 	for i, input := range n.inputs {
 		sides[i] = &joinInput{stream: l.toServer(l.step(input), input.columns), ids: input.columns}
 	}
+	spec := &plan.Join{NullsMatch: len(op.same), Mark: op.mark != 0}
+	for _, pair := range op.same {
+		sides[0].keys, sides[1].keys = append(sides[0].keys, l.ref(pair[0])), append(sides[1].keys, l.ref(pair[1]))
+	}
 	var residual []*plan.Expr
 	for _, c := range op.conditions {
 		if left, right, ok := operands(c, "=", sides); ok {
@@ -31,31 +35,45 @@ func (l *lowering) join(n *node, op *join) stream {
 			residual = append(residual, c)
 		}
 	}
-	spec := new(plan.Join)
+	conditions := slices.Clone(op.conditions)
+	for _, pair := range op.same { // columns with watermarks are never NULL
+		if t := l.fields[pair[0]].Type; t.Kind.IsTimestamp() {
+			conditions = append(conditions, l.operator(nowhere, "=", l.ref(pair[0]), l.ref(pair[1])))
+		}
+	}
+	bounds := l.timeBounds(sides, conditions)
+	for i, side := range sides {
+		if spec.Sides[i].Outer = op.outer[i]; len(bounds) == 0 && !l.onClose {
+			side.stream = l.mortal(side.stream, side.ids)
+		}
+	}
+	inputsAppendOnly := sides[0].appendOnly && sides[1].appendOnly
+	spec.Final = !op.isInner() && inputsAppendOnly && (!l.continuous || l.onClose && len(bounds) > 0)
 	joined := stream{
 		graph: l.server, join: &plan.Node{Join: spec}, columns: map[columnID]*plan.Expr{},
-		appendOnly: sides[0].appendOnly && sides[1].appendOnly, stored: sides[0].stored && sides[1].stored,
-		times: l.boundJoin(spec, sides, op.conditions),
+		appendOnly: inputsAppendOnly && op.isInner() || spec.Final, stored: sides[0].stored && sides[1].stored,
+		times: l.boundJoin(spec, sides, bounds),
 	}
 	offset := 0
 	for i, side := range sides {
-		columns := l.refs(side.ids)
+		columns := columnList(l.refs(side.ids))
 		for _, key := range side.keys {
-			at := slices.IndexFunc(columns, withoutWidening(key).Equal)
-			if at < 0 {
-				at, columns = len(columns), append(columns, key)
-			}
-			spec.Sides[i].Keys = append(spec.Sides[i].Keys, at)
+			spec.Sides[i].Keys = append(spec.Sides[i].Keys, columns.place(withoutWidening(key)))
 		}
 		spec.Sides[i].Retracts = !side.appendOnly
 		joined.join.From = append(joined.join.From, l.server.exchange(l.materialise(side.stream, columns), spec.Sides[i].Keys))
 		for at, id := range side.ids {
 			joined.columns[id] = plan.Column(offset+at, l.fields[id].Type)
+			if op.outer[1-i] {
+				delete(joined.times, id) // it may be NULL
+			}
 		}
-		offset += len(columns)
+		if offset += len(columns); i == 0 && op.mark != 0 {
+			joined.columns[op.mark] = plan.Column(offset, l.fields[op.mark].Type)
+		}
 	}
 	for _, c := range residual {
-		joined.filters = append(joined.filters, joined.restate(c))
+		spec.Conditions = append(spec.Conditions, joined.restate(c))
 	}
 	return joined
 }
@@ -127,23 +145,30 @@ func tighten(bounds []timeBound, sides [2]*joinInput, columns [2]columnID, symbo
 
 // boundJoin lets a join free its rows where that is possible, and returns the
 // watermarks of its result.
-func (l *lowering) boundJoin(spec *plan.Join, sides [2]*joinInput, conditions []*plan.Expr) map[columnID]plan.Time {
+func (l *lowering) boundJoin(spec *plan.Join, sides [2]*joinInput, bounds []timeBound) map[columnID]plan.Time {
 	times := map[columnID]plan.Time{}
-	for _, b := range l.timeBounds(sides, conditions) {
+	for _, b := range bounds {
 		// A later row of one side is at or above its clock, so a row of the other
 		// side can meet it only from here on.
 		own := [2]plan.Clock{sides[0].times[b.columns[0]].Clock, sides[1].times[b.columns[1]].Clock}
 		horizons := [2]plan.Clock{own[1].Then(plan.Step{Shift: -b.Hi}), own[0].Then(plan.Step{Shift: b.Lo})}
 		for i, side := range sides {
-			// Every later pair has a later row on one side or the other.
-			maps.Copy(times, tiedTo(side.times, b.columns[i], own[i].Least(horizons[i])))
+			horizon := horizons[i]
 			if spec.Reach == nil {
-				spec.Sides[i].Expiry = &plan.Expiry{Time: slices.Index(side.ids, b.columns[i]), Clock: horizons[i]}
+				spec.Sides[i].Expiry = &plan.Expiry{Time: slices.Index(side.ids, b.columns[i]), Clock: horizon}
 				spec.Sides[i].SliceWidth = max(b.Hi-b.Lo, narrowestSlice)
 			}
+			if spec.Final { // a row without a match waits until its whole slice expires
+				horizon = horizon.Then(plan.Step{Every: spec.Sides[i].SliceWidth})
+			}
+			// Every later pair has a later row on one side or the other.
+			maps.Copy(times, tiedTo(side.times, b.columns[i], own[i].Least(horizon)))
 		}
 		if spec.Reach == nil {
 			spec.Reach = &b.Reach
+		}
+		if spec.Final {
+			break
 		}
 	}
 	if spec.Reach != nil || !l.onClose {
@@ -152,7 +177,7 @@ func (l *lowering) boundJoin(spec *plan.Join, sides [2]*joinInput, conditions []
 	// A closed window cannot change. So where a stream meets stored rows, a change
 	// to those reaches only the stream's rows that the watermark has not passed.
 	for i, side := range sides {
-		if at := closingColumn(side.ids, side.times); at >= 0 && sides[1-i].stored && closingColumn(sides[1-i].ids, sides[1-i].times) < 0 {
+		if at := closingColumn(side.ids, side.times); at >= 0 && sides[1-i].stored && !spec.Sides[1-i].Outer && (i == 0 || !spec.Mark) && closingColumn(sides[1-i].ids, sides[1-i].times) < 0 {
 			clock := side.times[side.ids[at]].Clock
 			spec.Sides[i].Expiry, spec.Sides[i].SliceWidth = &plan.Expiry{Time: at, Clock: clock}, narrowestSlice
 			return tiedTo(side.times, side.ids[at], clock)

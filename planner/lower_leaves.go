@@ -48,7 +48,7 @@ func (l *lowering) toServer(s stream, ids []columnID) stream {
 	if s.graph == l.server {
 		return s
 	}
-	return l.over(s, l.ship(&s, l.materialise(s, l.refs(ids))), ids)
+	return l.on(s, l.ship(&s, l.materialise(s, l.refs(ids))), ids)
 }
 
 // ship ends a fragment at one of its nodes, moves the stream to the server, and

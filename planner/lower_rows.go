@@ -7,7 +7,7 @@ import (
 )
 
 func (l *lowering) window(s stream, passed []columnID, op *window) stream {
-	spec := &plan.Window{Time: slices.Index(passed, op.time), Size: op.size, Slide: op.slide, Origin: op.origin}
+	spec := &plan.Window{Time: slices.Index(passed, op.time), Size: op.size, Slide: op.slide, Origin: op.origin, Step: op.step}
 	s = l.then(s, plan.Node{Window: spec}, append(slices.Clone(passed), op.start, op.end), l.materialise(s, l.refs(passed)))
 	s.times[op.start], s.times[op.end] = l.windowTimes(s.times[op.time], op)
 	return s
@@ -29,11 +29,65 @@ func (l *lowering) predict(n *node, op *predict) stream {
 	if spec.Remember {
 		from = s.graph.exchange(from, identity)
 	}
-	ids := slices.Clone(passed)
-	for _, field := range s.graph.Nodes[from].Fields[len(passed):] {
-		ids = append(ids, l.newColumn(field.Name, field.Type))
+	return l.then(s, plan.Node{Predict: spec}, append(l.idsOf(append(l.refs(passed), op.args...)), op.result), from)
+}
+
+// idsOf returns a column for each expression: its own if it is one, or else a new one.
+func (l *lowering) idsOf(exprs []*plan.Expr) []columnID {
+	ids := make([]columnID, len(exprs))
+	for i, field := range l.fieldsOf(exprs) {
+		if ids[i] = exprs[i].Column; exprs[i].Op != plan.OpColumn {
+			ids[i] = l.newColumn(field.Name, field.Type)
+		}
 	}
-	return l.then(s, plan.Node{Predict: spec}, append(ids, op.result), from)
+	return ids
+}
+
+// columnList is the columns that an operator's input is to have.
+type columnList []*plan.Expr
+
+// place returns the column that has an expression, and adds one if there is none.
+func (c *columnList) place(e *plan.Expr) int {
+	if i := slices.IndexFunc(*c, func(have *plan.Expr) bool { return have == e || have.Equal(e) && movable(e) }); i >= 0 {
+		return i
+	}
+	*c = append(*c, e)
+	return len(*c) - 1
+}
+
+func (l *lowering) expand(n *node, op *expand) stream {
+	s, columns := l.step(n.inputs[0]), columnList(l.refs(n.inputs[0].columns))
+	spec := &plan.Expand{Name: op.function.Name, Signature: op.function.Args, Ordinality: len(op.results) > len(op.function.Results)}
+	for _, arg := range op.args {
+		spec.Args = append(spec.Args, columns.place(arg))
+	}
+	return l.then(s, plan.Node{Expand: spec}, append(l.idsOf(columns), op.results...), l.materialise(s, columns))
+}
+
+func (l *lowering) lifetime(n *node, op *lifetime) stream {
+	columns, spec := columnList(l.refs(n.inputs[0].columns)), new(plan.Lifetime)
+	if op.from != nil {
+		spec.From = new(columns.place(op.from))
+	}
+	if op.until != nil {
+		spec.Until = new(columns.place(op.until))
+	}
+	return l.timed(l.toServer(l.step(n.inputs[0]), n.inputs[0].columns), spec, columns)
+}
+
+func (l *lowering) timed(s stream, spec *plan.Lifetime, columns []*plan.Expr) stream {
+	// A retraction must meet the insertion that it cancels.
+	from := l.server.exchange(l.materialise(s, columns), span(0, len(columns)))
+	s.appendOnly, s.single, s.times, l.server.Timed = false, false, map[columnID]plan.Time{}, true
+	return l.then(s, plan.Node{Lifetime: spec}, l.idsOf(columns), from)
+}
+
+// mortal applies state_ttl to a stream whose rows an operator would keep for good.
+func (l *lowering) mortal(s stream, ids []columnID) stream {
+	if l.ttl == 0 || !s.appendOnly || s.stored {
+		return s
+	}
+	return l.timed(l.toServer(s, ids), &plan.Lifetime{TTL: l.ttl}, l.refs(ids))
 }
 
 func (l *lowering) union(n *node, op *union) stream {

@@ -28,6 +28,9 @@ type Planner struct {
 	Arguments []*column.Vector
 	// Describing is set when there are no Arguments yet.
 	Describing bool
+
+	// uses has the objects that the statement has named so far.
+	uses []catalog.Use
 }
 
 // mode is the way a plan will run.
@@ -65,7 +68,7 @@ func (p *Planner) Subscribe(s *ast.Subscribe) (o *catalog.Object, err error) {
 		r = d.relation(s.Relation)
 	}
 	physical := d.finish(r)
-	return &catalog.Object{Kind: catalog.View, Name: "subscription", Transient: true, Fields: physical.Fields(), Plan: physical}, nil
+	return &catalog.Object{Kind: catalog.View, Name: "subscription", Transient: true, Fields: physical.Fields(), Plan: physical, Uses: p.uses}, nil
 }
 
 // finish rewrites and lowers a bound query.
@@ -77,7 +80,7 @@ func (b *binder) finish(r relation) *plan.Plan {
 			}
 		}
 	}
-	root := pushDownFilters(r.node, nil)
+	root := pushDownFilters(b.unnestSubqueries(r.node), nil)
 	root = b.hoistPredictions(root)
 	pruneColumns(root, r.ids())
 	return b.lower(root, r)

@@ -12,6 +12,12 @@ func pruneColumns(n *node, needed []columnID) {
 		op.computed = slices.DeleteFunc(op.computed, func(c computed) bool { return unneeded(c.id) })
 	case *aggregate:
 		op.calls = slices.DeleteFunc(op.calls, func(c aggregateCall) bool { return unneeded(c.id) })
+	case *over:
+		op.functions = slices.DeleteFunc(op.functions, func(f windowCall) bool { return unneeded(f.id) })
+	case *join:
+		for _, pair := range op.same {
+			reads = append(reads, pair[:]...)
+		}
 	case *window:
 		reads = append(reads, op.time)
 	case *predict:

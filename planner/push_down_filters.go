@@ -24,7 +24,7 @@ func pushDownFilters(n *node, conditions []*plan.Expr) *node {
 		return filtered(pushDownFilters(n.inputs[0], append(slices.DeleteFunc(own, immovable), conditions...)), pinned)
 	case *project:
 		below[0], above = through(conditions, op.computed, n.inputs[0].columns)
-	case *window:
+	case *window, *expand, *lifetime:
 		below[0], above = through(conditions, nil, n.inputs[0].columns)
 	case *aggregate:
 		// Without keys there is a result even if no row passes.
@@ -33,8 +33,17 @@ func pushDownFilters(n *node, conditions []*plan.Expr) *node {
 			below[0], above = through(conditions, exact, nil)
 		}
 	case *join:
-		below[0], op.conditions = through(conditions, nil, n.inputs[0].columns)
-		below[1], op.conditions = through(op.conditions, nil, n.inputs[1].columns)
+		above = pushIntoJoin(n, op, conditions, below)
+	case *over:
+		// Whole partitions may go, as long as equal keys cannot be told apart.
+		var keys []columnID
+		for _, key := range op.partition {
+			if key.Op == plan.OpColumn && !key.Type.Kind.HasVariants() {
+				keys = append(keys, key.Column)
+			}
+		}
+		below[0], above = through(conditions, nil, keys)
+		above = slices.DeleteFunc(above, op.absorbAsTop)
 	case *scan:
 		op.key, above = wantedKey(op, conditions), conditions
 	default:
@@ -44,6 +53,50 @@ func pushDownFilters(n *node, conditions []*plan.Expr) *node {
 		n.inputs[i] = pushDownFilters(input, below[i])
 	}
 	return filtered(n, above)
+}
+
+// pushIntoJoin shares out the conditions above a join, and its own, and returns
+// those that must stay above.
+func pushIntoJoin(n *node, op *join, above []*plan.Expr, below [][]*plan.Expr) []*plan.Expr {
+	own := conjuncts(nil, op.conditions)
+	pinned := slices.DeleteFunc(slices.Clone(own), movable)
+	if own = slices.DeleteFunc(own, immovable); op.isInner() {
+		own, above = append(own, above...), nil
+	}
+	// A row that a side must give anyway cannot be filtered by the join's own
+	// conditions; a side that may be padded cannot be by those above.
+	kept := [2]bool{op.outer[0] || op.mark != 0, op.outer[1]}
+	for i, input := range n.inputs {
+		var moved []*plan.Expr
+		if !kept[i] {
+			below[i], own = through(own, nil, input.columns)
+		}
+		if !kept[1-i] {
+			moved, above = through(above, nil, input.columns)
+			below[i] = append(below[i], moved...)
+		}
+	}
+	op.conditions = append(own, pinned...) //nolint:gocritic // own is done with
+	return above
+}
+
+// absorbAsTop turns a bound on a rank into a top, which spares computing the
+// other rows. It reports whether the condition is then always met.
+func (o *over) absorbAsTop(c *plan.Expr) bool {
+	for i, symbols := range [2][3]string{{"<=", "<", "="}, {">=", ">", "="}} {
+		form := slices.IndexFunc(symbols[:], func(symbol string) bool { return isCall(c, symbol) })
+		if o.top != nil || form < 0 || c.Args[i].Op != plan.OpColumn || c.Args[1-i].Op != plan.OpConstant {
+			continue
+		}
+		at := slices.IndexFunc(o.functions, func(f windowCall) bool {
+			return f.id == c.Args[i].Column && (f.name == "row_number" || f.name == "rank")
+		})
+		if bound := c.Args[1-i].Vector(); at >= 0 && !bound.IsNull(0) && bound.Ints[0] > 0 {
+			o.top = &plan.Top{Limit: plan.Limit{Count: bound.Ints[0] - int64(form%2)}, Ties: o.functions[at].name == "rank"}
+			return symbols[form] != "=" || bound.Ints[0] == 1
+		}
+	}
+	return false
 }
 
 func filtered(n *node, conditions []*plan.Expr) *node {

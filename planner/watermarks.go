@@ -50,13 +50,21 @@ func (l *lowering) windowTimes(t plan.Time, w *window) (start, end plan.Time) {
 	}
 	first := t.Clock.Then(plan.Step{Shift: w.slide - w.size, Every: w.slide, Origin: w.origin})
 	start = plan.Time{Clock: first, Base: l.newBase(), Window: true}
-	return start, shifted(start, w.size)
+	if w.step == 0 {
+		return start, shifted(start, w.size)
+	}
+	// Windows that share a start close one by one, so only their ends can close them.
+	start.Window = false
+	return start, plan.Time{Clock: t.Clock.Then(plan.Step{Shift: w.step, Every: w.step, Origin: w.origin}), Base: l.newBase(), Window: true}
 }
 
 // timeOf returns the watermark of an expression over a stream, if it has one.
 func (l *lowering) timeOf(e *plan.Expr, s stream) plan.Time {
 	if id, shift := l.shiftedColumn(e); id != 0 {
 		return shifted(s.times[id], shift)
+	}
+	if isCall(e, "timezone") && e.Args[0].Op == plan.OpConstant && e.Args[0].Type.Kind == types.Text {
+		return l.zoneTime(e, l.timeOf(e.Args[1], s))
 	}
 	if !isCall(e, "date_trunc") || e.Args[0].Op != plan.OpConstant || !l.hasEvenDays(e.Type) {
 		return plan.Time{}
@@ -67,6 +75,16 @@ func (l *lowering) timeOf(e *plan.Expr, s stream) plan.Time {
 		return plan.Time{}
 	}
 	return plan.Time{Clock: t.Clock.Then(plan.Step{Every: every.Microseconds()}), Base: l.newBase(), Window: true}
+}
+
+// zoneTime returns the watermark of a time converted to or from a zone's clock.
+func (l *lowering) zoneTime(e *plan.Expr, t plan.Time) plan.Time {
+	name := e.Args[0].Vector()
+	if _, err := types.FindZone(name.Bytes(0)); err != nil || name.IsNull(0) || len(t.Clock) == 0 {
+		return plan.Time{}
+	}
+	step := plan.Step{Zone: string(name.Bytes(0)), Local: e.Type.Kind == types.Timestamp}
+	return plan.Time{Clock: t.Clock.Then(step), Base: l.newBase(), Window: t.Window}
 }
 
 // hasEvenDays reports whether every day of a type's clock starts at a multiple of 24 hours.

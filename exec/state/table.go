@@ -76,11 +76,16 @@ func (t *Table[C]) Find(key []byte, hash uint64) (slot int32, found bool, err er
 // Modify returns the slot of a key, new or not, and marks it for the next checkpoint.
 func (t *Table[C]) Modify(key []byte, hash uint64) (int32, error) {
 	slot, err := t.fetch(key, hash)
+	t.Touch(slot)
+	return slot, err
+}
+
+// Touch marks a slot that was found for reading for the next checkpoint.
+func (t *Table[C]) Touch(slot int32) {
 	if !t.isDirty[slot] {
 		t.isDirty[slot] = true
 		t.dirty = append(t.dirty, slot)
 	}
-	return slot, err
 }
 
 func (t *Table[C]) fetch(key []byte, hash uint64) (int32, error) {

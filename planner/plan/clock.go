@@ -3,6 +3,8 @@ package plan
 import (
 	"math"
 	"slices"
+
+	"github.com/headwater-sql/headwater/sql/types"
 )
 
 // The watermarks of a stream that has promised nothing, and of one that has ended.
@@ -40,6 +42,28 @@ type Step struct {
 	Shift  int64 `json:",omitempty"`
 	Every  int64 `json:",omitempty"`
 	Origin int64 `json:",omitempty"`
+	// Zone, if set, makes the step convert to that zone's clock if Local is set,
+	// and otherwise from it.
+	Zone  string `json:",omitempty"`
+	Local bool   `json:",omitempty"`
+}
+
+// convert returns the least value that any time from t on has after conversion.
+// Where the clocks are about to change, that is not t's own.
+func (s Step) convert(t int64) int64 {
+	const longestChange = 3 * 3_600_000_000
+	zone, err := types.FindZone([]byte(s.Zone))
+	if err != nil {
+		return Beginning
+	}
+	if t == Beginning || t == End {
+		return t
+	}
+	soon := Add(t, longestChange)
+	if s.Local {
+		return Add(t, min(types.ZoneOffset(t, zone), types.ZoneOffset(soon, zone)))
+	}
+	return Add(t, -max(types.LocalOffset(t, zone), types.LocalOffset(soon, zone)))
 }
 
 // Then returns c with one more step.
@@ -82,7 +106,9 @@ func (c Clock) Read(watermark func(input, column int) int64) int64 {
 	for _, term := range c {
 		t := watermark(term.Input, term.Column)
 		for _, step := range term.Steps {
-			t = Add(t, step.Shift)
+			if t = Add(t, step.Shift); step.Zone != "" {
+				t = step.convert(t)
+			}
 			if step.Every > 0 {
 				t = Floor(t, step.Every, step.Origin)
 			}

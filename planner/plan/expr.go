@@ -24,6 +24,8 @@ const (
 	OpIsNull   Op = "is null"
 	OpCase     Op = "case" // condition, result, condition, result, ..., else
 	OpCoalesce Op = "coalesce"
+	// OpTooManyRows fails, for a scalar subquery that has more than one row.
+	OpTooManyRows Op = "too many rows"
 )
 
 // Expr is a typed scalar expression. It is never changed once built.

@@ -90,6 +90,9 @@ type Node struct {
 	Partial   *Partial   `json:",omitempty"`
 	Aggregate *Aggregate `json:",omitempty"`
 	Join      *Join      `json:",omitempty"`
+	Over      *Over      `json:",omitempty"`
+	Expand    *Expand    `json:",omitempty"`
+	Lifetime  *Lifetime  `json:",omitempty"`
 	Predict   *Predict   `json:",omitempty"`
 	Union     *Union     `json:",omitempty"`
 	Sort      *Sort      `json:",omitempty"`
@@ -119,6 +122,8 @@ type Map struct {
 type Window struct {
 	Time                int
 	Size, Slide, Origin int64
+	// Step, if set, cuts each window short at every multiple of it as well.
+	Step int64 `json:",omitempty"`
 }
 
 // Exchange brings rows with equal keys to one worker.
@@ -130,7 +135,12 @@ type Call struct {
 	Signature []types.Kind `json:",omitempty"`
 	Args      []Argument   `json:",omitempty"`
 	// Filter is a boolean column that admits rows, or nil to admit all.
-	Filter *int `json:",omitempty"`
+	Filter   *int `json:",omitempty"`
+	Distinct bool `json:",omitempty"`
+	// Order sorts the rows. Its columns are places in Args.
+	Order []SortKey `json:",omitempty"`
+	// Fixed are the constants that the function wants to know beforehand.
+	Fixed  []*Expr `json:",omitempty"`
 	Result types.Type
 	Config json.RawMessage `json:",omitempty"`
 }
@@ -173,12 +183,21 @@ type Expiry struct {
 	Clock Clock
 }
 
-// Join is an inner join on equal keys. A NULL key matches nothing.
+// Join pairs rows that have equal keys and meet its conditions.
 type Join struct {
 	Sides [2]JoinSide
+	// NullsMatch counts the first keys, in which NULL equals NULL. In the others
+	// it matches nothing.
+	NullsMatch int     `json:",omitempty"`
+	Conditions []*Expr `json:",omitempty"`
+	// Mark gives, instead of pairs, each left row and whether it has a match.
+	Mark bool `json:",omitempty"`
+	// Final gives a row without a match, or a marked one, only once: when it
+	// expires or the input ends.
+	Final bool `json:",omitempty"`
 	// Reach is set if rows can only match when their times are close.
 	Reach *Reach `json:",omitempty"`
-	// Then is applied to each pair: the left columns, then the right.
+	// Then is applied to each row: the left columns, then the right or the mark.
 	Then Map
 }
 
@@ -186,6 +205,8 @@ type Join struct {
 type JoinSide struct {
 	Keys     []int
 	Retracts bool `json:",omitempty"`
+	// Outer gives the side's rows that have no match too, padded with NULLs.
+	Outer bool `json:",omitempty"`
 	// Expiry ends a row's part in the join. The rows are kept in slices of
 	// SliceWidth microseconds, which are freed whole.
 	Expiry     *Expiry `json:",omitempty"`
@@ -216,6 +237,23 @@ type Training struct {
 	Stream ID `json:",omitempty"`
 }
 
+// Expand repeats each row for every row that a table function gives for it, and
+// adds the function's columns and, if Ordinality is set, a count from 1.
+type Expand struct {
+	Name       string
+	Signature  []types.Kind
+	Args       []int
+	Ordinality bool `json:",omitempty"`
+}
+
+// Lifetime lets a row be present for a span of wall-clock time, widened to whole
+// seconds. The span runs from the time in one column to that in another, either
+// of which may be absent; or, if TTL is set, for that long from the row's arrival.
+type Lifetime struct {
+	From, Until *int  `json:",omitempty"`
+	TTL         int64 `json:",omitempty"`
+}
+
 // Union gives the rows of all its inputs.
 type Union struct{}
 
@@ -239,6 +277,9 @@ type Limit struct{ Offset, Count int64 }
 func (n *Node) Clock() Clock {
 	if n.Aggregate != nil && n.Aggregate.Expiry != nil {
 		return n.Aggregate.Expiry.Clock
+	}
+	if n.Over != nil && n.Over.Expiry != nil {
+		return n.Over.Expiry.Clock
 	}
 	if n.Join == nil {
 		return nil

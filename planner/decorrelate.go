@@ -1,0 +1,256 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+// correlation ties a subquery's parameters to the rows of the outer query.
+//
+// Decorrelating makes the parameters ordinary columns: the subquery then gives its
+// rows for every distinct argument at once, and a join picks out each outer row's.
+// The method is that of Neumann and Kemper, "Unnesting Arbitrary Queries" (2015).
+type correlation struct {
+	*binder
+	params []columnID
+	// args are over source. input has source's rows, and args as argColumns.
+	args          []*plan.Expr
+	argColumns    []columnID
+	source, input *node
+}
+
+func (b *binder) correlate(outer *node, sub *subquery, args []*plan.Expr) *correlation {
+	c := &correlation{binder: b, params: sub.params, args: args, source: outer}
+	// A parameter of a subquery further out is no column yet, so all are computed.
+	for i, arg := range args {
+		if c.argColumns = append(c.argColumns, arg.Column); arg.Op != plan.OpColumn || !slices.Contains(outer.columns, arg.Column) {
+			c.argColumns[i] = b.newColumn("argument", arg.Type)
+			outer = b.define(outer, c.argColumns[i:i+1], args[i:i+1])
+		}
+	}
+	c.input = outer
+	return c
+}
+
+// joinCorrelated joins a decorrelated plan to the outer rows, and shows only some of its columns.
+func (b *binder) joinCorrelated(outer *node, c *correlation, op *join, inner *node, shown []columnID) *node {
+	for i, param := range c.params {
+		op.same = append(op.same, [2]columnID{c.argColumns[i], param})
+	}
+	n := b.newNode(op, []*node{outer, inner})
+	n.columns = slices.Concat(outer.columns, slices.DeleteFunc(slices.Clone(shown), func(id columnID) bool { return slices.Contains(c.params, id) }))
+	return n
+}
+
+// reads reports whether an expression reads a parameter.
+func (c *correlation) reads(e *plan.Expr) bool {
+	return e.Contains(func(e *plan.Expr) bool { return e.Op == plan.OpColumn && slices.Contains(c.params, e.Column) })
+}
+
+func (c *correlation) readsAnywhere(n *node) bool {
+	return slices.ContainsFunc(n.op.expressions(), func(e **plan.Expr) bool { return c.reads(*e) }) || slices.ContainsFunc(n.inputs, c.readsAnywhere)
+}
+
+// domain gives each distinct combination of arguments once, as the parameters.
+func (c *correlation) domain() *node {
+	op := new(aggregate)
+	for i, param := range c.params {
+		op.keys = append(op.keys, computed{id: param, expr: c.args[i]})
+	}
+	return c.aggregateNode(c.clone(c.source), op)
+}
+
+// decorrelate returns a plan with n's columns and the parameters.
+func (c *correlation) decorrelate(n *node) *node {
+	if len(c.params) == 0 {
+		return n
+	}
+	if !c.readsAnywhere(n) {
+		if v, ok := n.op.(*values); ok && len(v.fields) == 0 {
+			return c.domain()
+		}
+		return c.newNode(new(join), []*node{c.domain(), n})
+	}
+	columns := slices.Concat(n.columns, c.params)
+	switch op := n.op.(type) {
+	case *filter:
+		if direct := c.equate(n, op); direct != nil {
+			return direct
+		}
+	case *aggregate:
+		return c.decorrelateAggregate(n, op)
+	case *join:
+		return c.decorrelateJoin(n, op, columns)
+	case *over:
+		if asOf := c.asOf(n, op); asOf != nil {
+			return c.decorrelate(asOf)
+		}
+		for _, param := range c.params {
+			op.partition = append(op.partition, c.ref(param))
+		}
+	case *union:
+		n.op = &union{fields: slices.Concat(op.fields, c.params), from: [][]columnID{slices.Concat(op.from[0], c.params), slices.Concat(op.from[1], c.params)}}
+	}
+	for i, input := range n.inputs {
+		n.inputs[i] = c.decorrelate(input)
+	}
+	n.columns = columns
+	return n
+}
+
+// equated returns the expression over some columns that a condition holds a
+// parameter equal to, if there is one.
+func (c *correlation) equated(condition *plan.Expr, columns []columnID) (param columnID, value *plan.Expr) {
+	if !isCall(condition, "=") {
+		return 0, nil
+	}
+	for i, side := range condition.Args {
+		other := condition.Args[1-i]
+		if side.Op == plan.OpColumn && slices.Contains(c.params, side.Column) && readsOnly(other, columns) && other.Type.Kind == side.Type.Kind && movable(other) {
+			return side.Column, other
+		}
+	}
+	return 0, nil
+}
+
+// equate does without the domain, where a filter holds every parameter equal to
+// something of its input. The subquery then is as if grouped by that.
+func (c *correlation) equate(n *node, op *filter) *node {
+	input := n.inputs[0]
+	if c.readsAnywhere(input) {
+		return nil
+	}
+	exprs := make([]*plan.Expr, len(c.params))
+	conditions := conjuncts(nil, op.conditions)
+	for i, condition := range conditions {
+		if param, value := c.equated(condition, input.columns); param != 0 && exprs[slices.Index(c.params, param)] == nil {
+			exprs[slices.Index(c.params, param)], conditions[i] = value, c.notNull(value)
+		}
+	}
+	if slices.Contains(exprs, nil) {
+		return nil
+	}
+	return filtered(c.define(input, c.params, exprs), conditions)
+}
+
+func (c *correlation) decorrelateAggregate(n *node, op *aggregate) *node {
+	global := len(op.keys) == 0
+	for _, param := range c.params {
+		op.keys = append(op.keys, computed{id: param, expr: c.ref(param)})
+	}
+	if !global {
+		return c.aggregateNode(c.decorrelate(n.inputs[0]), op)
+	}
+	// Without GROUP BY there is a row even for an argument that has no input.
+	var ids []columnID
+	var exprs []*plan.Expr
+	for i := range op.calls {
+		call := &op.calls[i]
+		empty, err := c.evaluator().EmptyResult(c.physicalCall(*call, new(columnList)))
+		check(nowhere, err)
+		field := c.fields[call.id]
+		ids, call.id = append(ids, call.id), c.newColumn(field.Name, field.Type)
+		exprs = append(exprs, &plan.Expr{Op: plan.OpCoalesce, Type: field.Type, Args: []*plan.Expr{c.ref(call.id), plan.Constant(empty)}})
+	}
+	groups, padded := c.aggregateNode(c.decorrelate(n.inputs[0]), op), &join{outer: [2]bool{true, false}}
+	groups, padded.same = c.renameParams(groups, c.params)
+	return c.define(c.newNode(padded, []*node{c.domain(), groups}), ids, exprs)
+}
+
+// renameParams hides the parameters of a plan behind new columns, and pairs each
+// of those with one of some others.
+func (c *correlation) renameParams(n *node, others []columnID) (*node, [][2]columnID) {
+	var pairs [][2]columnID
+	var ids []columnID
+	var exprs []*plan.Expr
+	for i, param := range c.params {
+		ids, exprs = append(ids, c.newColumn(c.fields[param].Name, c.fields[param].Type)), append(exprs, c.ref(param))
+		pairs = append(pairs, [2]columnID{others[i], ids[i]})
+	}
+	n = c.define(n, ids, exprs)
+	n.columns = slices.DeleteFunc(n.columns, func(id columnID) bool { return slices.Contains(c.params, id) })
+	return n, pairs
+}
+
+func (c *correlation) decorrelateJoin(n *node, op *join, columns []columnID) *node {
+	n.columns = columns
+	switch {
+	case !op.outer[1] && !c.readsAnywhere(n.inputs[1]):
+		n.inputs[0] = c.decorrelate(n.inputs[0])
+		return n
+	case !op.outer[0] && op.mark == 0 && !c.readsAnywhere(n.inputs[0]):
+		n.inputs[1] = c.decorrelate(n.inputs[1])
+		return n
+	case op.outer[0] && op.outer[1]:
+		unsupported(nowhere, "a FULL JOIN in a subquery that reads the outer query's columns below or in it", "Apply those conditions above the join.")
+	}
+	// The side that is never padded keeps the parameters.
+	hidden := 1
+	if op.outer[1] {
+		hidden = 0
+	}
+	var pairs [][2]columnID
+	n.inputs[1-hidden] = c.decorrelate(n.inputs[1-hidden])
+	n.inputs[hidden], pairs = c.renameParams(c.decorrelate(n.inputs[hidden]), c.params)
+	for _, pair := range pairs {
+		op.same = append(op.same, [2]columnID{pair[1-hidden], pair[hidden]})
+	}
+	return n
+}
+
+// asOf rewrites the look-up "WHERE key = $1 AND ts <= $2 ORDER BY ts DESC LIMIT 1",
+// or returns nil. Ranking the rows for every argument would keep each row once for
+// each. Instead a row is paired with its predecessor in that order, and is the
+// answer where it meets the bound and the predecessor does not.
+func (c *correlation) asOf(n *node, op *over) *node {
+	f, isFilter := n.inputs[0].op.(*filter)
+	if !isFilter || len(op.partition)+len(op.functions) > 0 || len(op.order) == 0 || op.top == nil || *op.top != (plan.Top{Limit: plan.Limit{Count: 1}}) {
+		return nil
+	}
+	input, key := n.inputs[0].inputs[0], op.order[0]
+	ranked := &over{order: op.order}
+	plain, correlated := []*plan.Expr{c.notNull(key.column)}, []*plan.Expr(nil)
+	var bound *plan.Expr
+	for _, condition := range conjuncts(nil, f.conditions) {
+		if !c.reads(condition) {
+			plain = append(plain, condition)
+			continue
+		}
+		correlated = append(correlated, condition)
+		if _, value := c.equated(condition, input.columns); value != nil {
+			ranked.partition = append(ranked.partition, value)
+		} else if bound != nil || !c.cutsOrder(condition, key) {
+			return nil
+		} else {
+			bound = condition
+		}
+	}
+	if bound == nil || c.readsAnywhere(input) || slices.ContainsFunc(op.order, func(k sortKey) bool { return c.reads(k.column) }) {
+		return nil
+	}
+	previous := windowCall{name: "lead", n: -1, start: frameBound{kind: plan.ByRows, rows: -1}, end: frameBound{kind: plan.ByRows}}
+	previous.id, previous.args = c.newColumn("previous", key.column.Type), []*plan.Expr{key.column}
+	ranked.functions = []windowCall{previous}
+	previousMeets := bound.Replace(func(e *plan.Expr) *plan.Expr {
+		if e.Equal(key.column) {
+			return c.ref(previous.id)
+		}
+		return nil
+	})
+	first := &plan.Expr{Op: plan.OpCoalesce, Type: types.Bool.Type(), Args: []*plan.Expr{c.boolean(plan.OpNot, previousMeets), truth(true)}}
+	return filtered(c.newNode(ranked, []*node{filtered(input, plain)}, previous.id), append(correlated, first))
+}
+
+// cutsOrder reports whether a condition passes the rows from some point of an
+// order on, where that point depends on the parameters alone.
+func (c *correlation) cutsOrder(condition *plan.Expr, key sortKey) bool {
+	for i, side := range condition.Args {
+		if condition.Op == plan.OpCall && condition.Name != "=" && mirrored[condition.Name] != "" && side.Equal(key.column) && readsOnly(condition.Args[1-i], c.params) {
+			keyIsLess := (condition.Name[0] == '<') == (i == 0)
+			return keyIsLess == key.descending
+		}
+	}
+	return false
+}
