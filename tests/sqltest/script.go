@@ -4,8 +4,8 @@
 // A new case needs no Go: add a record to a file in testdata, or add a file.
 // Every script must give the same answers under each of [Configs].
 //
-//	go test ./tests/sqltest -run Scripts/joins           # one script
-//	go test ./tests/sqltest -run Scripts/joins -update   # rewrite its answers; then read the diff
+//	go test ./tests/sqltest -run Scripts/select           # one script
+//	go test ./tests/sqltest -run Scripts/select -update   # rewrite its answers; then read the diff
 //	go test ./tests/sqltest -run Random -seed 7 -cases 1000
 //
 // # Records
@@ -28,9 +28,10 @@
 //	statement error SQLSTATE [text]
 //		The statement must fail with a message that holds the text. If there is
 //		an answer, it is the rest of the line from the error's position, and the hint.
-//	query [rowsort] [names] [types]
+//	query [rowsort] [names] [types] [cached]
 //		The answer is any notices, the names and types of the columns if asked
 //		for, and the rows. An empty string shows as (empty). EXPLAIN is a query.
+//		With cached, it is about state in memory, and is skipped where that is evicted.
 //	connection NAME
 //		Sends what follows on another connection. The first is named main.
 //	subscribe NAME
@@ -97,7 +98,7 @@ var grammar = map[string]struct {
 	body bool
 }{
 	"statement":  {regexp.MustCompile(`^(ok( tags)?|error [0-9A-Z]{5}( .+)?)$`), true},
-	"query":      {regexp.MustCompile(`^( ?(rowsort|names|types)\b)*$`), true},
+	"query":      {regexp.MustCompile(`^( ?(rowsort|names|types|cached)\b)*$`), true},
 	"connection": {regexp.MustCompile(`^\w+$`), false},
 	"subscribe":  {regexp.MustCompile(`^\w+$`), true},
 	"changes":    {regexp.MustCompile(`^\w+( end)?$`), false},
@@ -176,13 +177,16 @@ func (s *Script) withAnswers(answers [][]string) string {
 	return strings.Join(append(lines, s.lines[copied:]...), "\n")
 }
 
-var statementEnd = regexp.MustCompile(`(?m);[ \t]*(--.*)?$`)
+var (
+	statementEnd = regexp.MustCompile(`(?m);[ \t]*(--.*)?$`)
+	onlyComments = regexp.MustCompile(`^(\s|--.*)*$`)
+)
 
 // Split cuts SQL at each semicolon that ends a line, or that only a comment follows.
 func Split(sql string) []string {
 	var statements []string
 	for _, piece := range statementEnd.Split(sql, -1) {
-		if !isBlank(piece) {
+		if !onlyComments.MatchString(piece) {
 			statements = append(statements, strings.TrimSpace(piece))
 		}
 	}

@@ -32,7 +32,7 @@ func (c *Cluster) subscribe(name, sql string) {
 	if c.subscriptions[name] != nil {
 		c.t.Fatalf("subscription %s is still open", name)
 	}
-	// The extended protocol may describe the rows before the statement has begun.
+	// Always the simple protocol: the extended one may describe the rows sooner.
 	subscriber := dial(c.t, c.url(), nil, false)
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &subscription{cancel: cancel, rows: make(chan []string)}
