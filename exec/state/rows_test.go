@@ -121,14 +121,25 @@ func TestSnapshotsAgreeWithAMap(t *testing.T) {
 	}
 }
 
+// The cancelled row lies next to deleted operator state, as a view's rows do.
 func TestCancelledRowsLeaveNothingOnDisk(t *testing.T) {
 	d := newDisk(t)
-	for _, weight := range []int64{2, -1, -1} {
-		d.commit(func(b *Batch) { b.addWeight(rowsPrefix(1).with('x'), weight) })
+	rows := OpenRows(d.Store)
+	defer rows.Close()
+	for epoch, weight := range []int64{2, -1, -1} {
+		rows.Append(1, uint64(epoch), 1, func(dst []byte, _ int) (Change, int) {
+			return Change{Row: append(dst, 'x'), Weight: weight}, 1
+		})
+		write := rows.BeginSave()
+		d.commit(func(b *Batch) {
+			write(b)
+			b.Delete(OperatorPrefix(1, 0, 0))
+		})
+		rows.EndSave()
 		check(t, d.db.Flush())
 	}
 	check(t, d.db.Compact(Key{'d'}, Key{'e'}, false))
-	if bytes, err := d.db.EstimateDiskUsage(Key{'d'}, Key{'e'}); bytes != 0 || err != nil {
-		t.Errorf("%d bytes are left, %v", bytes, err)
+	if records := d.count(ObjectPrefix(1)); records != 0 {
+		t.Errorf("%d records are left", records)
 	}
 }
