@@ -196,7 +196,7 @@ func TestCancelBackfill(t *testing.T) {
 	// The first view reads this history in a moment, and the second needs far longer.
 	c.run("CREATE SOURCE history (seq bigint) WITH (connector = 'generator', rows = 5000000)",
 		"CREATE MATERIALIZED VIEW quick AS SELECT count(*) FROM history", "FLUSH")
-	cancelled(t, c, "CREATE MATERIALIZED VIEW slow AS SELECT sum(seq::numeric(60, 30) / 7 / 11) FROM history", func() {
+	cancelled(t, c, "CREATE MATERIALIZED VIEW slow AS SELECT sum(seq::numeric / 7) FROM history", func() {
 		watcher.await("SELECT status FROM hw.views WHERE view = 'slow'", "backfilling")
 		watcher.want("SELECT * FROM quick", "5000000")
 	})
