@@ -32,7 +32,7 @@ func startBroker(t testing.TB) *broker {
 	must(t, err)
 	t.Cleanup(cluster.Close)
 	b := &broker{address: cluster.ListenAddrs()[0]}
-	cluster.Control(func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	cluster.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
 		if !b.down.Load() {
 			return nil, nil, false
 		}

@@ -56,7 +56,7 @@ func startTraffic(t testing.TB, url string, w workload) *traffic {
 	tr.defining.Go(func() {
 		s := &stubbornSession{traffic: tr}
 		defer s.close()
-		for int(tr.defined.Load()) < len(w.statements) && t.Context().Err() == nil {
+		for int(tr.defined.Load()) < len(w.statements) && t.Context().Err() == nil && !t.Failed() {
 			if s.try(t.Context(), w.statements[tr.defined.Load()]) {
 				tr.defined.Add(1)
 			}
@@ -69,7 +69,7 @@ func startTraffic(t testing.TB, url string, w workload) *traffic {
 		tr.writing.Go(func() {
 			s := &stubbornSession{traffic: tr}
 			defer s.close()
-			for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+			for ; ctx.Err() == nil && !t.Failed(); time.Sleep(2 * time.Millisecond) {
 				id := strconv.FormatInt(tr.attempted.Add(1), 10)
 				if s.try(t.Context(), fmt.Sprintf("INSERT INTO ledger VALUES (%s, 1), (%[1]s, 2), (%[1]s, 3)", id)) {
 					tr.mu.Lock()
@@ -88,6 +88,9 @@ func (tr *traffic) finish(c *client) {
 	tr.stopWriting()
 	tr.writing.Wait()
 	tr.defining.Wait()
+	if c.t.Failed() {
+		c.t.FailNow()
+	}
 
 	parts := map[string]int{}
 	for _, id := range c.run("SELECT id FROM ledger") {
