@@ -140,7 +140,7 @@ func (c *randomCase) step() {
 	case c.oneIn(10):
 		c.history = append(c.history, "-- restart")
 		c.cluster.Restart()
-	case c.oneIn(10):
+	case c.oneIn(8):
 		c.apply("FLUSH") // a checkpoint, after which state may be evicted
 	case c.oneIn(5):
 		c.apply("BEGIN")
