@@ -163,6 +163,9 @@ func (r *Runtime) loop() {
 		case err = <-r.checkpoints.done:
 			err = r.endCheckpoint(err)
 		}
+		if err == nil {
+			err = r.serveWaiting()
+		}
 		if err == nil && r.life.Err() == nil {
 			err = r.step(timer)
 		}
@@ -170,6 +173,23 @@ func (r *Runtime) loop() {
 			r.stop(err)
 		}
 	}
+}
+
+// serveWaiting takes the requests and the checkpoint that are ready, so that under
+// load none waits for more than one epoch.
+func (r *Runtime) serveWaiting() error {
+	const most = 256 // lest requests starve the epochs
+	for n := 0; n < most && r.life.Err() == nil; n++ {
+		select {
+		case request := <-r.requests:
+			request()
+		case err := <-r.checkpoints.done:
+			return r.endCheckpoint(err)
+		default:
+			return nil
+		}
+	}
+	return nil
 }
 
 func (r *Runtime) step(timer *time.Timer) error {
