@@ -258,7 +258,6 @@ func (o *scalarOracle) testOverloads(t *testing.T) {
 			case slices.Contains(s.Args, types.Model):
 			case strings.HasPrefix(name, "mysql_"):
 			case name == "pg_input_is_valid": // new in PostgreSQL 16
-			case strings.HasPrefix(name, "mysql_"):
 			case strings.HasPrefix(name, "convert_"): // PostgreSQL takes the type name
 			case slices.Contains(s.Args, types.Unknown):
 				for _, k := range append(kindList{types.JSON, types.Int4.Array(), types.Text.Array()}, orderedKinds...) {
