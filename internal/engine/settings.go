@@ -49,7 +49,7 @@ var knownSettings = []setting{
 	{"server_version", "15.0", true, nil},
 	{"server_version_num", "150000", false, nil},
 	{"session_authorization", Name, true, nil},
-	{dialectSetting, "postgres", false, oneOf("postgres", "mysql")},
+	{dialectSetting, "postgres", true, oneOf("postgres", "mysql")},
 	{"standard_conforming_strings", "on", true, oneOf("on")},
 	{"statement_timeout", "0", false, oneOf("0")},
 	{"TimeZone", "UTC", true, anything},

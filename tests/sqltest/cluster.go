@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,8 +40,8 @@ type Cluster struct {
 	nodes         map[string]*node // those that are running
 	clients       map[string]*client
 	subscriptions map[string]*subscription
-	// zones has the time zone that each connection had when it was last closed.
-	zones map[string]string
+	// settings has the time zone and dialect that each connection had when it was last closed.
+	settings map[string]map[string]string
 }
 
 type node struct {
@@ -53,7 +54,8 @@ func Start(t testing.TB, config Config) *Cluster {
 	t.Helper()
 	c := &Cluster{
 		t: t, config: config, dir: t.TempDir(), disk: vfs.NewMem(),
-		nodes: map[string]*node{}, clients: map[string]*client{}, subscriptions: map[string]*subscription{}, zones: map[string]string{},
+		nodes: map[string]*node{}, clients: map[string]*client{}, subscriptions: map[string]*subscription{},
+		settings: map[string]map[string]string{},
 	}
 	c.start()
 	t.Cleanup(c.stop)
@@ -95,7 +97,10 @@ func (c *Cluster) stop() {
 		s.close()
 	}
 	for name, open := range c.clients {
-		c.zones[name] = open.conn.ParameterStatus("TimeZone")
+		c.settings[name] = map[string]string{}
+		for _, setting := range []string{"TimeZone", "sql_dialect"} {
+			c.settings[name][setting] = open.conn.ParameterStatus(setting)
+		}
 		open.close()
 	}
 	clear(c.subscriptions)
@@ -214,7 +219,9 @@ func (c *Cluster) Run(statements ...string) []Result {
 func (c *Cluster) exec(connection, sql string) Result {
 	c.t.Helper()
 	if c.clients[connection] == nil {
-		c.clients[connection] = dial(c.t, c.url(), map[string]string{"TimeZone": cmp.Or(c.zones[connection], "UTC")}, c.config.Extended)
+		settings := map[string]string{"TimeZone": "UTC"}
+		maps.Copy(settings, c.settings[connection])
+		c.clients[connection] = dial(c.t, c.url(), settings, c.config.Extended)
 	}
 	r := c.clients[connection].exec(c.t, sql)
 	verb, _, _ := strings.Cut(r.Tag, " ")

@@ -50,7 +50,7 @@
 //	stop NAME
 //		Stops an edge node. Its data stays.
 //	restart
-//		Restarts the server and its nodes. Connections keep only their time zone.
+//		Restarts the server and its nodes. Connections keep only their time zone and dialect.
 //	postgres on|off
 //		The records that follow are, or are not, also run on a real PostgreSQL,
 //		which must give the same rows, column names and types, command tags,
