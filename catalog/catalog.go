@@ -3,7 +3,6 @@
 package catalog
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -17,7 +16,7 @@ type Catalog struct {
 	byName map[string]*Object
 }
 
-// With returns a catalog that also has the given objects.
+// With returns a catalog that also has the given objects, in place of any with their IDs.
 func (c *Catalog) With(objects ...*Object) *Catalog {
 	return build(append(slices.Collect(maps.Values(c.byID)), objects...))
 }
@@ -31,6 +30,8 @@ func build(objects []*Object) *Catalog {
 	c := &Catalog{byID: map[plan.ID]*Object{}, byName: map[string]*Object{}}
 	for _, o := range objects {
 		c.byID[o.ID] = o
+	}
+	for _, o := range c.byID {
 		if o.Named() {
 			c.byName[o.Name] = o
 		}
@@ -59,7 +60,19 @@ func (c *Catalog) Find(schema, name string) *Object {
 
 // Objects returns the users' objects, each after those that it depends on.
 func (c *Catalog) Objects() []*Object {
-	return slices.SortedFunc(maps.Values(c.byID), func(a, b *Object) int { return cmp.Compare(a.ID, b.ID) })
+	ordered, placed := make([]*Object, 0, len(c.byID)), map[plan.ID]bool{}
+	var place func(ids []plan.ID)
+	place = func(ids []plan.ID) {
+		for _, id := range ids {
+			if o := c.byID[id]; o != nil && !placed[id] {
+				placed[id] = true
+				place(o.Dependencies())
+				ordered = append(ordered, o)
+			}
+		}
+	}
+	place(slices.Sorted(maps.Keys(c.byID)))
+	return ordered
 }
 
 // Dependants returns the objects that depend on any of the given ones, directly
@@ -71,7 +84,7 @@ func (c *Catalog) Dependants(ids ...plan.ID) []*Object {
 		affected[id] = true
 	}
 	for _, o := range c.Objects() {
-		if o.Plan != nil && !affected[o.ID] && slices.ContainsFunc(o.Plan.Dependencies(), func(id plan.ID) bool { return affected[id] }) {
+		if !affected[o.ID] && slices.ContainsFunc(o.Dependencies(), func(id plan.ID) bool { return affected[id] }) {
 			affected[o.ID] = true
 			dependants = append(dependants, o)
 		}
@@ -86,8 +99,8 @@ func (c *Catalog) Target(id plan.ID) *Object {
 		return DeadLetters
 	}
 	for _, o := range c.byID {
-		if o.ID < id && id < o.ID+plan.ID(o.IDs()) {
-			return o.Fragment(int(id - o.ID - 1))
+		if o.Home() < id && id < o.Home()+plan.ID(o.IDs()) {
+			return o.Fragment(int(id - o.Home() - 1))
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -17,13 +19,16 @@ const (
 	View   Kind = "materialized view"
 	Sink   Kind = "sink"
 	Model  Kind = "model"
+	// PlainView is a named query, which stores nothing.
+	PlainView Kind = "view"
 	// Fragment is the part of a plan that an edge node runs. Only nodes have them.
 	Fragment Kind = "fragment"
 	// System is a relation of schema hw.
 	System Kind = "system view"
 )
 
-// Object is anything that has a name. It never changes once it is in a catalog.
+// Object is anything that has a name. It never changes once it is in a catalog:
+// ALTER makes another with the same ID.
 // Its JSON form is part of the data directory and of the link protocol.
 type Object struct {
 	ID   plan.ID
@@ -33,9 +38,18 @@ type Object struct {
 	Fields []types.Field
 	// Definition is the statement that created the object.
 	Definition string `json:",omitempty"`
-	// Transient marks a view that serves one subscription. It cannot be named,
-	// and does not outlive the process.
+	// Transient marks a view that serves one subscription or, if Successor is set, is
+	// being built to replace another. It cannot be named, and does not outlive the process.
 	Transient bool `json:",omitempty"`
+	Successor bool `json:",omitempty"`
+	// Revision counts the changes to the object's columns or query.
+	Revision int `json:",omitempty"`
+	// Uses has the objects that its query names.
+	Uses []Use `json:",omitempty"`
+	// Place is set for a view that has replaced another: the ID under which it was built.
+	Place plan.ID `json:",omitempty"`
+	// added counts the last columns, which the plain view being bound does not know of.
+	added int
 
 	// Rules has an entry for each field of a table.
 	Rules []Rule `json:",omitempty"`
@@ -55,6 +69,16 @@ type Object struct {
 	// Plan is set for a view, sink, model or fragment.
 	Plan     *plan.Plan     `json:",omitempty"`
 	Training *plan.Training `json:",omitempty"`
+	// FromNow is set if the plan skips the history of its append-only inputs.
+	FromNow bool `json:",omitempty"`
+	// Retain is set for a view that forgets old rows.
+	Retain *Retention `json:",omitempty"`
+}
+
+// Retention keeps the rows whose time is at most Keep microseconds below its watermark.
+type Retention struct {
+	Column int
+	Keep   int64
 }
 
 // Rule is what a table demands of a column.
@@ -73,6 +97,8 @@ type EventTime struct {
 	// Start is the watermark with which partitions begin. It is plan.Beginning
 	// except on a node that joined after the source had made a promise.
 	Start int64
+	// IdleAfter is the silence after which a partition stops holding time back, or 0 if it never does.
+	IdleAfter int64 `json:",omitempty"`
 }
 
 // Connector is what a connector is made from.
@@ -89,9 +115,21 @@ func (o *Object) Named() bool { return !o.Transient && o.Kind != Fragment }
 // Visible returns the fields that SQL can name.
 func (o *Object) Visible() []types.Field {
 	if o.RowNumbers {
-		return o.Fields[:len(o.Fields)-1]
+		return o.Fields[:len(o.Fields)-1-o.added]
 	}
-	return o.Fields
+	return o.Fields[:len(o.Fields)-o.added]
+}
+
+// Home returns the ID under which the object's rows and state are stored, and after
+// which its fragments are numbered.
+func (o *Object) Home() plan.ID { return cmp.Or(o.Place, o.ID) }
+
+// KeyName returns the name of a table's primary key constraint.
+func (o *Object) KeyName() string { return o.Name + "_pkey" }
+
+// ReadsNodes reports whether edge nodes run a part of the object's plan.
+func (o *Object) ReadsNodes() bool {
+	return o.Plan != nil && slices.ContainsFunc(o.Plan.Inputs, func(in plan.Input) bool { return in.Fragment != nil })
 }
 
 // AppendOnly reports whether the object's rows are never retracted.
@@ -123,5 +161,5 @@ func (o *Object) Fragment(input int) *Object {
 	if p == nil {
 		return nil
 	}
-	return &Object{ID: o.ID + 1 + plan.ID(input), Kind: Fragment, Name: o.Name, Fields: p.Fields(), Plan: p}
+	return &Object{ID: o.Home() + 1 + plan.ID(input), Kind: Fragment, Name: o.Name, Fields: p.Fields(), Plan: p}
 }

@@ -18,23 +18,37 @@ import (
 // defaultMaxFuture allows for a wrong time zone, and not for a wrong year.
 const defaultMaxFuture = 24 * time.Hour
 
+// defaultIdleAfter is the silence after which a partition stops holding time back.
+const defaultIdleAfter = 5 * time.Second
+
 // Define plans a CREATE statement, and returns the object, as yet without an ID.
 // host is where its connector, if it has one, will run.
 func (p *Planner) Define(stmt ast.Definition, host connectors.Host) (o *catalog.Object, err error) {
 	defer catch(&err)
-	switch stmt := stmt.(type) {
-	case *ast.CreateTable:
-		return p.newDefinition(catalog.Table, stmt.Create, host).table(stmt), nil
-	case *ast.CreateSource:
-		return p.newDefinition(catalog.Source, stmt.Create, host).source(stmt), nil
-	case *ast.CreateView:
-		return p.newDefinition(catalog.View, stmt.Create, host).view(stmt), nil
-	case *ast.CreateSink:
-		return p.newDefinition(catalog.Sink, stmt.Create, host).sink(stmt), nil
-	case *ast.CreateModel:
-		return p.newDefinition(catalog.Model, stmt.Create, host).model(stmt), nil
+	o = p.define(stmt, host)
+	if o.Uses = p.uses; o.FromNow && o.ReadsNodes() {
+		unsupported(nowhere, "backfill = false on a source that edge nodes read", "Leave the option out, and filter by time.")
 	}
-	return nil, sqlerr.New(sqlerr.Internal, "%T defines no object", stmt)
+	return o, nil
+}
+
+func (p *Planner) define(stmt ast.Definition, host connectors.Host) *catalog.Object {
+	switch stmt := stmt.(type) {
+	case *ast.CreatePlainView:
+		return p.newDefinition(catalog.PlainView, stmt.Create, host).plainView(stmt)
+	case *ast.CreateTable:
+		return p.newDefinition(catalog.Table, stmt.Create, host).table(stmt)
+	case *ast.CreateSource:
+		return p.newDefinition(catalog.Source, stmt.Create, host).source(stmt)
+	case *ast.CreateView:
+		return p.newDefinition(catalog.View, stmt.Create, host).view(stmt)
+	case *ast.CreateSink:
+		return p.newDefinition(catalog.Sink, stmt.Create, host).sink(stmt)
+	case *ast.CreateModel:
+		return p.newDefinition(catalog.Model, stmt.Create, host).model(stmt)
+	}
+	refusef(nowhere, sqlerr.Internal, "%T defines no object", stmt)
+	return nil
 }
 
 // definition is an object being defined.
@@ -92,17 +106,21 @@ func (d definition) field(name string) int {
 	return slices.IndexFunc(d.Fields, func(f types.Field) bool { return f.Name == name })
 }
 
+func (d definition) rule(c ast.ColumnDef) catalog.Rule {
+	rule := catalog.Rule{NotNull: c.NotNull}
+	if c.Default != nil {
+		rule.Default = d.assign(c.Default, d.expr(c.Default, exprContext{clause: "DEFAULT expressions"}), d.Fields[d.field(c.Name)])
+		if rule.Default.Contains(isPrediction) {
+			unsupported(c.Default, "predict in a default", "Call it in the INSERT.")
+		}
+	}
+	return rule
+}
+
 func (d definition) table(stmt *ast.CreateTable) *catalog.Object {
 	d.columns(stmt.Columns)
-	for i, c := range stmt.Columns {
-		rule := catalog.Rule{NotNull: c.NotNull}
-		if c.Default != nil {
-			rule.Default = d.assign(c.Default, d.expr(c.Default, exprContext{clause: "DEFAULT expressions"}), d.Fields[i])
-			if rule.Default.Contains(isPrediction) {
-				unsupported(c.Default, "predict in a default", "Call it in the INSERT.")
-			}
-		}
-		d.Rules = append(d.Rules, rule)
+	for _, c := range stmt.Columns {
+		d.Rules = append(d.Rules, d.rule(c))
 	}
 	d.Key = targetColumns(d.Object, stmt.PrimaryKey)
 	for _, k := range d.Key {
@@ -150,21 +168,35 @@ func parseDuration(text string) (int64, bool) {
 	return micros, err == nil && ok && micros >= 0
 }
 
+func checkSourceColumn(c ast.ColumnDef) {
+	if c.NotNull || c.Default != nil {
+		unsupported(c, "NOT NULL or DEFAULT on a source", "Filter out NULLs, or use coalesce, in the view.")
+	}
+}
+
+func parseIdleAfter(text string) (int64, bool) {
+	if text == "never" {
+		return 0, true
+	}
+	micros, ok := parseDuration(text)
+	return micros, ok && micros > 0
+}
+
 func (d definition) source(stmt *ast.CreateSource) *catalog.Object {
 	for _, c := range stmt.Columns {
-		if c.NotNull || c.Default != nil {
-			unsupported(c, "NOT NULL or DEFAULT on a source", "Filter out NULLs, or use coalesce, in the view.")
-		}
+		checkSourceColumn(c)
 	}
 	if d.columns(stmt.Columns); len(d.Fields) == 0 {
 		refusef(stmt.Name, sqlerr.InvalidTableDefinition, "a source needs at least one column")
 	}
-	d.watermark(stmt.Watermark)
+	if d.watermark(stmt.Watermark); d.EventTime != nil {
+		d.EventTime.IdleAfter = options.Parse(d.options, "idle_after", defaultIdleAfter.Microseconds(), "a duration such as '1 minute', or 'never'", parseIdleAfter)
+	}
 	d.Nodes = options.Parse(d.options, "nodes", nil, "labels such as 'role=gateway'", func(text string) (catalog.Labels, bool) {
 		labels, err := catalog.ParseLabels(text)
 		return labels, err == nil
 	})
-	_, err := connectors.NewSource(d.connector("nodes", "max_future"))
+	_, err := connectors.NewSource(d.connector("nodes", "max_future", "idle_after"))
 	check(nowhere, err)
 	return d.Object
 }

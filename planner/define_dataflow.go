@@ -15,7 +15,8 @@ import (
 
 // stream binds the query of a view, sink or model.
 func (d definition) stream(s ast.Stream) relation {
-	d.refuseOptions("max_latency", "retain", "node_wait", "backfill")
+	d.refuseOptions("max_latency", "node_wait")
+	d.FromNow = !d.options.Bool("backfill", true)
 	if d.options.Choice("engine", "native", "native", "flink", "auto") == "flink" {
 		unsupported(nowhere, "engine = 'flink'", "Leave the option out.")
 	}
@@ -41,16 +42,19 @@ func (d definition) result(r relation) {
 
 func (d definition) view(stmt *ast.CreateView) *catalog.Object {
 	r := d.stream(stmt.Stream)
+	keep := d.longDuration("retain")
 	check(nowhere, d.options.Err())
 	r.outputs = renamed(stmt.Name, d.Name, r.outputs, stmt.Columns)
-	d.result(r)
+	if d.result(r); keep > 0 {
+		d.Retain = d.retention(keep)
+	}
 	return d.Object
 }
 
 func (d definition) sink(stmt *ast.CreateSink) *catalog.Object {
 	d.refuseOptions("nodes", "expire_after")
 	d.result(d.stream(stmt.Stream))
-	_, err := connectors.NewSink(d.connector("engine", "placement", "state_ttl"))
+	_, err := connectors.NewSink(d.connector("engine", "placement", "state_ttl", "backfill"))
 	check(nowhere, err)
 	return d.Object
 }

@@ -17,27 +17,58 @@ type Write struct {
 	Table            *catalog.Object
 	Plan             *plan.Plan
 	Deletes, Inserts bool
+	// Upsert is set for ON CONFLICT on a table with a primary key.
+	Upsert bool
+	// Update is set for DO UPDATE. It is given a row for each conflict: the table's row,
+	// the proposed one, and a number. It gives the new row and that number, or nothing.
+	Update *plan.Plan
+	// Returning is set for RETURNING. It is given the visible columns of the rows that
+	// are written, or else deleted.
+	Returning *plan.Plan
 }
 
 // Write plans an *ast.Insert, *ast.Update or *ast.Delete.
 func (p *Planner) Write(stmt ast.Statement) (w *Write, err error) {
 	defer catch(&err)
 	b := p.newBinder(mode{})
-	var s selection
+	var s, update, result selection
+	var alias string
+	var targets []ast.Target
 	switch stmt := stmt.(type) {
 	case *ast.Insert:
 		w = &Write{Table: b.table(stmt.Table), Inserts: true}
-		s = b.insert(w.Table, stmt)
+		s, alias, targets = b.insert(w.Table, stmt), stmt.Alias, stmt.Returning
+		if c := stmt.OnConflict; c != nil {
+			checkConflictTarget(w.Table, c)
+			if w.Upsert = !w.Table.RowNumbers; len(c.Set) > 0 {
+				update = b.conflictUpdate(w.Table, stmt)
+			}
+		}
 	case *ast.Update:
 		w = &Write{Table: b.table(stmt.Table.Name), Deletes: true, Inserts: true}
-		s = b.update(w.Table, stmt)
+		s, alias, targets = b.update(w.Table, stmt), stmt.Table.Alias.Name, stmt.Returning
 	case *ast.Delete:
 		w = &Write{Table: b.table(stmt.Table.Name), Deletes: true}
 		s, _ = b.matchingRows(w.Table, stmt.Table, stmt.Where)
+		alias, targets = stmt.Table.Alias.Name, stmt.Returning
 	}
-	s.names = make([]string, len(s.exprs))
-	w.Plan = b.finish(b.compute(s))
+	if len(targets) > 0 {
+		result = b.returning(w.Table, alias, targets)
+	}
+	// All parts are bound before any is finished, which settles the types of parameters.
+	w.Plan, w.Update, w.Returning = b.finishPart(s), b.finishPart(update), b.finishPart(result)
 	return w, nil
+}
+
+// finishPart plans one part of a write, or returns nil if the statement lacks it.
+func (b *binder) finishPart(s selection) *plan.Plan {
+	if s.node == nil {
+		return nil
+	}
+	if s.names == nil {
+		s.names = make([]string, len(s.exprs))
+	}
+	return b.finish(b.compute(s))
 }
 
 func (b *binder) table(name ast.Name) *catalog.Object {
@@ -135,17 +166,22 @@ func (b *binder) matchingRows(table *catalog.Object, ref ast.TableRef, where ast
 
 func (b *binder) update(table *catalog.Object, stmt *ast.Update) selection {
 	s, names := b.matchingRows(table, stmt.Table, stmt.Where)
+	s.exprs = append(s.exprs, b.assignments(table, s.exprs, stmt.Set, names)...)
+	return s
+}
+
+// assignments returns the row that SET makes of an old one.
+func (b *binder) assignments(table *catalog.Object, old []*plan.Expr, list []ast.Assignment, names scope) []*plan.Expr {
 	var columns []ast.Name
-	for _, set := range stmt.Set {
+	for _, set := range list {
 		if slices.ContainsFunc(columns, func(c ast.Name) bool { return c.Name == set.Column.Name }) {
 			refusef(set.Column, sqlerr.SyntaxError, "multiple assignments to same column %q", set.Column.Name)
 		}
 		columns = append(columns, set.Column)
 	}
-	updated := slices.Clone(s.exprs)
+	updated := slices.Clone(old)
 	for i, column := range targetColumns(table, columns) {
-		updated[column] = b.newValue(table, column, stmt.Set[i].Value, exprContext{scope: names, clause: "UPDATE"})
+		updated[column] = b.newValue(table, column, list[i].Value, exprContext{scope: names, clause: "UPDATE"})
 	}
-	s.exprs = append(s.exprs, updated...)
-	return s
+	return updated
 }

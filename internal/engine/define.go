@@ -28,7 +28,11 @@ func (s *sqlSession) create(ctx context.Context, stmt ast.Definition) (*session.
 		return nil, err
 	}
 	result := done("CREATE " + strings.ToUpper(string(o.Kind)))
-	if p.Catalog.Find("", o.Name) == nil {
+	old := p.Catalog.Find("", o.Name)
+	if old != nil && head.OrReplace {
+		return result, s.replace(ctx, old, o)
+	}
+	if old == nil {
 		if err := s.probe(ctx, o); err != nil {
 			return nil, err
 		}
@@ -44,10 +48,16 @@ func (s *sqlSession) create(ctx context.Context, stmt ast.Definition) (*session.
 // start creates an object, and tells the client what it may not expect.
 func (s *sqlSession) start(ctx context.Context, o *catalog.Object) error {
 	backfilled, err := s.runtime.Create(ctx, o)
-	if err == nil && backfilled && slices.ContainsFunc(o.Plan.Nodes, func(n plan.Node) bool { return n.Predict != nil }) {
-		s.notice("predict judged the rows that had already arrived with the present model, which may have learned from them")
+	if err == nil && backfilled {
+		s.noteBackfill(o)
 	}
 	return err
+}
+
+func (s *sqlSession) noteBackfill(o *catalog.Object) {
+	if slices.ContainsFunc(o.Plan.Nodes, func(n plan.Node) bool { return n.Predict != nil }) {
+		s.notice("predict judged the rows that had already arrived with the present model, which may have learned from them")
+	}
 }
 
 // probe tries a new object's connector, so that a wrong path or address shows at once.

@@ -60,7 +60,7 @@ func (e *Engine) Connect(parameters map[string]string, notify func(session.Notic
 // longestTurn is how long a statement waits for its turn before it goes ahead anyway.
 const longestTurn = 5 * time.Second
 
-// takeTurn queues the UPDATE and DELETE statements on a table that run outside
+// takeTurn queues the updates, deletes and upserts on a table that run outside
 // BEGIN. Each then reads what the last one wrote, as in PostgreSQL, instead of
 // failing with 40001. Correctness does not rest on it: commits are checked anyway.
 func (e *Engine) takeTurn(ctx context.Context, table plan.ID) (release func(), err error) {

@@ -40,7 +40,11 @@ func (s *sqlSession) describe(p *planner.Planner, stmt ast.Statement) (fields []
 		}
 		return physical.Fields(), true, nil
 	case *ast.Insert, *ast.Update, *ast.Delete:
-		_, err = p.Write(stmt)
+		w, err := p.Write(stmt)
+		if err != nil || w.Returning == nil {
+			return nil, false, err
+		}
+		return w.Returning.Fields(), true, nil
 	case *ast.Subscribe:
 		o, err := p.Subscribe(stmt)
 		if err != nil {
@@ -57,7 +61,7 @@ func (s *sqlSession) describe(p *planner.Planner, stmt ast.Statement) (fields []
 		}
 		return result.Fields, true, nil
 	}
-	return nil, false, err
+	return nil, false, nil
 }
 
 func (s *sqlSession) Execute(ctx context.Context, p *session.Prepared, args []*column.Vector) (*session.Result, error) {
@@ -72,6 +76,9 @@ func (s *sqlSession) execute(ctx context.Context, stmt ast.Statement, args []*co
 	case *ast.Query:
 		return s.query(stmt, args)
 	case *ast.Insert:
+		if stmt.OnConflict != nil {
+			return s.write(ctx, "INSERT 0", stmt, &stmt.Table, args)
+		}
 		return s.write(ctx, "INSERT 0", stmt, nil, args)
 	case *ast.Update:
 		return s.write(ctx, "UPDATE", stmt, &stmt.Table.Name, args)
@@ -79,6 +86,10 @@ func (s *sqlSession) execute(ctx context.Context, stmt ast.Statement, args []*co
 		return s.write(ctx, "DELETE", stmt, &stmt.Table.Name, args)
 	case ast.Definition:
 		return s.create(ctx, stmt)
+	case *ast.Rename:
+		return s.rename(ctx, stmt)
+	case *ast.AddColumns:
+		return s.addColumns(ctx, stmt)
 	case *ast.Drop:
 		return s.drop(ctx, stmt)
 	case *ast.Subscribe:
@@ -92,7 +103,7 @@ func (s *sqlSession) execute(ctx context.Context, stmt ast.Statement, args []*co
 	case *ast.Flush:
 		return done("FLUSH"), s.flush(ctx)
 	case *ast.Explain:
-		return s.explain(stmt, args)
+		return s.explain(ctx, stmt, args)
 	case *ast.Transaction:
 		return s.control(ctx, stmt)
 	case *ast.Set:
@@ -144,14 +155,20 @@ func (s *sqlSession) flush(ctx context.Context) error {
 
 var explainFields = textFields("QUERY PLAN")
 
-func (s *sqlSession) explain(stmt *ast.Explain, args []*column.Vector) (*session.Result, error) {
+func (s *sqlSession) explain(ctx context.Context, stmt *ast.Explain, args []*column.Vector) (*session.Result, error) {
 	p := s.planner(args)
 	physical, continuous, err := s.explained(p, stmt)
 	if err != nil {
 		return nil, err
 	}
+	lines := p.Explain(physical, continuous)
+	if stmt.Analyze {
+		if lines, err = s.analyze(ctx, stmt.View); err != nil {
+			return nil, err
+		}
+	}
 	rows := newRows(explainFields)
-	for _, line := range p.Explain(physical, continuous) {
+	for _, line := range lines {
 		rows.add(text(line))
 	}
 	return rows.result("EXPLAIN"), nil
@@ -177,5 +194,5 @@ func (s *sqlSession) explained(p *planner.Planner, stmt *ast.Explain) (physical 
 	if o.Plan == nil {
 		return nil, false, sqlerr.New(sqlerr.WrongObjectType, "%s %q has no plan", o.Kind, o.Name)
 	}
-	return o.Plan, true, nil
+	return withPresentNames(o.Plan, p.Catalog), true, nil
 }

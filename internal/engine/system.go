@@ -108,9 +108,10 @@ func (r report) sinks() {
 
 func (r report) operators() {
 	for _, d := range r.Dataflows {
+		found := newDiagnosis(d, r.snapshot.Catalog, r.online, time.UTC)
 		for i, op := range d.Operators {
-			r.add(text(d.Object.Name), text(planner.DescribeOperator(d.Object.Plan, i, time.UTC)), text(link.ServerName),
-				integer(op.RowsIn), integer(op.RowsOut), integer(op.StateBytes), watermark(op.Watermark))
+			r.add(text(d.Object.Name), text(planner.DescribeOperator(found.plan, i, time.UTC)), text(link.ServerName),
+				integer(op.RowsIn), integer(op.RowsOut), integer(op.StateBytes), watermark(op.Watermark), optional(found.waitingFor(i)))
 		}
 	}
 }

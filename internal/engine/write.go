@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/planner"
+	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/session"
@@ -16,7 +18,8 @@ import (
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-// write runs an INSERT, UPDATE or DELETE. rewritten names the table of the last two.
+// write runs an INSERT, UPDATE or DELETE. rewritten names the table if what the
+// statement writes depends on the rows that are there.
 func (s *sqlSession) write(ctx context.Context, tag string, stmt ast.Statement, rewritten *ast.Name, args []*column.Vector) (*session.Result, error) {
 	if s.block.readOnly {
 		return nil, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot write in a read-only transaction")
@@ -39,20 +42,48 @@ func (s *sqlSession) write(ctx context.Context, tag string, stmt ast.Statement, 
 		return nil, err
 	}
 	// All rows are read before any is written, so the statement never sees itself.
-	rows, err := s.readAll(ctx, txn, w)
+	deleted, written, err := s.changes(ctx, txn, w)
 	if err != nil {
 		return nil, err
 	}
-	return done(fmt.Sprint(tag, " ", rows.Rows)), apply(txn, w, rows)
+	touched := cmp.Or(written, deleted)
+	result := done(fmt.Sprint(tag, " ", touched.Rows))
+	if w.Returning != nil {
+		returned, err := s.readAll(ctx, txn, w.Returning, touched)
+		if err != nil {
+			return nil, err
+		}
+		result = (&rows{fields: w.Returning.Fields(), batch: returned}).result(result.Tag)
+	}
+	return result, apply(txn, w.Table, deleted, written)
 }
 
-func (s *sqlSession) readAll(ctx context.Context, txn *flow.Transaction, w *planner.Write) (*column.Batch, error) {
-	q, err := txn.Query(w.Plan, s.block.started.UnixMicro(), s.systemRows)
+// changes returns the rows that a statement deletes and writes. Either is nil if
+// the statement has none by its nature.
+func (s *sqlSession) changes(ctx context.Context, txn *flow.Transaction, w *planner.Write) (deleted, written *column.Batch, err error) {
+	all, err := s.readAll(ctx, txn, w.Plan, nil)
+	switch width := len(w.Table.Fields); {
+	case err != nil:
+		return nil, nil, err
+	case w.Upsert:
+		return s.upsert(ctx, txn, w, all)
+	case !w.Deletes:
+		return nil, all, nil
+	case !w.Inserts:
+		return all, nil, nil
+	default:
+		return &column.Batch{Columns: all.Columns[:width], Rows: all.Rows}, &column.Batch{Columns: all.Columns[width:], Rows: all.Rows}, nil
+	}
+}
+
+// readAll runs a plan to its end. given is the rows that it is to be handed, if any.
+func (s *sqlSession) readAll(ctx context.Context, txn *flow.Transaction, p *plan.Plan, given *column.Batch) (*column.Batch, error) {
+	q, err := txn.QueryOver(p, given, s.block.started.UnixMicro(), s.systemRows)
 	if err != nil {
 		return nil, err
 	}
 	defer q.Close()
-	all := column.NewBatch(types.Of(w.Plan.Fields()))
+	all := column.NewBatch(types.Of(p.Fields()))
 	for {
 		b, err := q.Next(ctx)
 		if errors.Is(err, io.EOF) {
@@ -68,22 +99,20 @@ func (s *sqlSession) readAll(ctx context.Context, txn *flow.Transaction, w *plan
 	}
 }
 
-func apply(txn *flow.Transaction, w *planner.Write, rows *column.Batch) error {
-	if w.Deletes {
-		width := len(w.Table.Fields)
-		txn.Delete(w.Table, &column.Batch{Columns: rows.Columns[:width], Rows: rows.Rows})
-		rows = &column.Batch{Columns: rows.Columns[width:], Rows: rows.Rows}
+func apply(txn *flow.Transaction, table *catalog.Object, deleted, written *column.Batch) error {
+	if deleted != nil {
+		txn.Delete(table, deleted)
 	}
-	if !w.Inserts {
+	if written == nil {
 		return nil
 	}
-	if err := checkNotNull(w.Table, rows); err != nil {
+	if err := checkNotNull(table, written); err != nil {
 		return err
 	}
-	if w.Deletes {
-		return txn.Put(w.Table, rows)
+	if deleted != nil {
+		return txn.Put(table, written)
 	}
-	return txn.Insert(w.Table, rows)
+	return txn.Insert(table, written)
 }
 
 func checkNotNull(table *catalog.Object, rows *column.Batch) error {

@@ -27,7 +27,7 @@ func (in *input) backfill(changes []*column.Batch) ([]*column.Batch, error) {
 	}
 	snapshot := r.rows.Snapshot(r.epoch)
 	defer snapshot.Release()
-	cursor, err := snapshot.Scan(o.ID, progress.Scanned)
+	cursor, err := snapshot.Scan(o.Home(), progress.Scanned)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +47,19 @@ func (in *input) backfill(changes []*column.Batch) ([]*column.Batch, error) {
 func (in *input) behindScan(changes []*column.Batch) *column.Batch {
 	o := in.relation.object
 	passed := newBatch(o, in.wanted)
-	if o.AppendOnly() {
+	if o.AppendOnly() && o.Retain == nil {
 		return passed // new rows come last
 	}
 	var buf []byte
 	for _, b := range changes {
 		for i := range b.Rows {
-			change, _ := encodeKeyed(buf[:0], o, b, i)
-			if buf = change.Row; bytes.Compare(change.Row, in.progress().Scanned) <= 0 {
+			if o.AppendOnly() {
+				buf = column.EncodeInt(encodeTime(buf[:0], o, b, i), plan.End) // last among those of its time
+			} else {
+				change, _ := encodeKeyed(buf[:0], o, b, i)
+				buf = change.Row
+			}
+			if bytes.Compare(buf, in.progress().Scanned) <= 0 {
 				passed.AppendRange(b, i, i+1)
 			}
 		}
@@ -142,7 +147,7 @@ func (in *input) startRound() {
 	}
 	next.reader = in.source.newReader(in.wanted, false, func(ctx context.Context, rd *reader) {
 		retry(ctx, func() error {
-			return rd.read(ctx, at, func(name string) int64 { return next.target[name].Offset })
+			return rd.reread(ctx, at, next.target, func(name string) int64 { return next.target[name].Offset })
 		}, rd.report)
 	})
 	in.replay = next

@@ -36,7 +36,8 @@ type checkpointer struct {
 
 	dirty   bool
 	created []*catalog.Object
-	dropped []plan.ID
+	// dropped are entries of the catalog to delete, and erased the homes of data.
+	dropped, erased []plan.ID
 
 	started, due   time.Time
 	unmeasuredRows int
@@ -53,9 +54,13 @@ func (c *checkpointer) request() uint64 {
 	return c.begun
 }
 
+func (c *checkpointer) drop(o *catalog.Object) {
+	c.dropped, c.erased = append(c.dropped, o.ID), append(c.erased, o.Home())
+}
+
 func (c *checkpointer) noteDefinition(o *catalog.Object) {
 	// Nodes run fragments for transient views too.
-	if c.dirty = true; !o.Transient || slices.ContainsFunc(o.Plan.Inputs, func(in plan.Input) bool { return in.Fragment != nil }) {
+	if c.dirty = true; !o.Transient || o.ReadsNodes() {
 		c.defining = c.request()
 	}
 }
@@ -102,6 +107,10 @@ func (r *Runtime) beginCheckpoint() error {
 			return err
 		}
 	}
+	unfinished, err := r.forget()
+	if err != nil {
+		return err
+	}
 	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostDirtyBytes))
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
@@ -125,12 +134,14 @@ func (r *Runtime) beginCheckpoint() error {
 		outbox.Save(b)
 	}
 	r.log.truncate(b)
-	saveRows, dropped := r.rows.BeginSave(), c.dropped
-	c.begun, c.dirty, c.created, c.dropped = c.begun+1, false, nil, nil
+	saveRows, dropped, erased := r.rows.BeginSave(), c.dropped, c.erased
+	c.begun, c.dirty, c.created, c.dropped, c.erased = c.begun+1, unfinished, nil, nil, nil
 	r.background.Go(func() {
 		saveRows(b)
 		for _, id := range dropped {
 			b.Delete(state.CatalogKey(id))
+		}
+		for _, id := range erased {
 			b.DeletePrefix(state.ObjectPrefix(id))
 		}
 		c.done <- b.Commit()

@@ -100,6 +100,9 @@ func (r *Runtime) check(snapshot *state.Snapshot, c *commit) error {
 		if table == nil {
 			return sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", tw.table.Name)
 		}
+		if table.object.Revision != tw.table.Revision {
+			return changedMeanwhile(table.object)
+		}
 		if err := tw.checkAgainst(snapshot); err != nil {
 			return err
 		}
@@ -114,7 +117,7 @@ func (r *Runtime) check(snapshot *state.Snapshot, c *commit) error {
 // that some dataflow has been given.
 func (r *Runtime) checkPromise(table *relation, tw *tableWrites) error {
 	o := table.object
-	if o.EventTime == nil || !tw.deletes() || len(r.catalog.Dependants(o.ID)) == 0 {
+	if o.EventTime == nil || !tw.deletes() || len(r.readersOf(o.ID)) == 0 {
 		return nil
 	}
 	j, times := table.judge(), tw.batch.Columns[o.EventTime.Column]
@@ -195,6 +198,6 @@ func duplicateKey(table *catalog.Object, key string) error {
 		rest = column.DecodeRow([]*column.Vector{v}, rest)
 		names, values = append(names, field.Name), append(values, string(v.FormatText(nil, 0, time.UTC)))
 	}
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", table.Name+"_pkey").
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", table.KeyName()).
 		WithDetail("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 }

@@ -58,10 +58,11 @@ func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 	for i := range o.Plan.Inputs {
 		in := r.newInput(d, i)
 		d.inputs = append(d.inputs, in)
+		skipped := o.FromNow && r.catalog.Get(o.Plan.Inputs[i].Relation).AppendOnly()
 		// Nodes replay their own shares.
-		initial.Inputs = append(initial.Inputs, inputProgress{Live: in.fragment != nil, Watermark: plan.Beginning})
+		initial.Inputs = append(initial.Inputs, inputProgress{Live: in.fragment != nil || skipped, Watermark: plan.Beginning})
 	}
-	if err := d.progress.open(r, state.ProgressKey(o.ID, "dataflow"), initial); err != nil {
+	if err := d.progress.open(r, state.ProgressKey(o.Home(), "dataflow"), initial); err != nil {
 		return err
 	}
 	switch {
@@ -77,7 +78,7 @@ func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 		return err
 	}
 	config := r.execConfig(func(id plan.ID) *exec.Model { return r.dataflow(id).model })
-	config.Store, config.ID = r.store, o.ID
+	config.Store, config.ID = r.store, o.Home()
 	d.exec, err = exec.New(o.Plan, config)
 	return err
 }
@@ -132,7 +133,7 @@ func (d *dataflow) run(w *work) error {
 	}
 	for _, f := range out.Failures {
 		record := rowAsRecord(fmt.Sprintf("epoch %d", d.runtime.epoch), f.Fields, f.Row, 0)
-		if !d.object.Transient {
+		if !d.object.Transient || d.object.Successor {
 			d.runtime.appendLetter(w.deadLetters(), letter{source: d.object.Name, Record: record, reason: failed, detail: f.Err.Error()})
 		} else if d.exec != nil {
 			_ = d.fail(sqlerr.From(f.Err)) // a subscriber is there to be told
@@ -150,7 +151,7 @@ func (d *dataflow) deliver(w *work, e exec.Epoch, batches []*column.Batch) error
 		d.view.apply(batches)
 		marks := d.exec.Watermarks()
 		if len(batches) > 0 || !slices.Equal(marks, d.view.progress.value.Watermarks) {
-			d.view.progress.change().Watermarks = marks
+			d.view.promise(marks)
 			w.add(d.object.ID, batches...)
 		}
 	case d.sink != nil:
@@ -188,6 +189,9 @@ func (d *dataflow) fail(err error) error {
 	}
 	for _, o := range append(r.catalog.Dependants(d.object.ID), d.object) {
 		victim := r.dataflow(o.ID)
+		if victim == nil {
+			continue // a plain view
+		}
 		victim.abandon(cause)
 		if victim.view != nil {
 			victim.view.endSubscriptions(cause)

@@ -23,6 +23,8 @@ type work struct {
 	borrowed []chunk
 	// seal makes an edge node let go of what it holds back, before a checkpoint.
 	seal bool
+	// replaced is a view whose changes are the difference from its predecessor. Its rows are stored already.
+	replaced plan.ID
 	// now is the wall clock, which all dataflows of the epoch share.
 	now int64
 }
@@ -77,7 +79,7 @@ func (r *Runtime) runEpoch(w *work) (err error) {
 		return err
 	}
 	for id, batches := range w.changes {
-		if table := r.relations[id]; table != nil {
+		if table := r.relations[id]; table != nil && id != w.replaced {
 			table.apply(batches)
 		}
 	}

@@ -50,7 +50,7 @@ func (r *Runtime) awaitInput(ctx context.Context, ready func() (bool, error)) er
 
 func (s *source) flush(ctx context.Context) error {
 	if _, err := s.list(ctx); err != nil {
-		return s.failure(err)
+		return s.latest.Load().failure(err)
 	}
 	var ends []connectors.Partition
 	// A failure from before the listing, which has just succeeded, may be over.

@@ -96,17 +96,21 @@ func (in *input) nodesWatermark() int64 {
 	least, read := plan.End, false
 	for name, o := range in.dataflow.runtime.origins {
 		if _, reads := o.value.Starts[in.source.object.ID]; reads {
-			sent, ok := in.progress().Nodes[name]
-			if !ok {
-				sent = plan.Beginning
-			}
-			least, read = min(least, sent), true
+			least, read = min(least, in.heard(name)), true
 		}
 	}
 	if !read {
 		return plan.Beginning
 	}
 	return least
+}
+
+// heard returns the watermark that a node has sent.
+func (in *input) heard(node string) int64 {
+	if sent, ok := in.progress().Nodes[node]; ok {
+		return sent
+	}
+	return plan.Beginning
 }
 
 // done returns the share of its history that the input has read.
@@ -116,7 +120,7 @@ func (in *input) done() float64 {
 	case progress.Live:
 		return 1
 	case in.relation != nil:
-		total = in.relation.progress.value.Rows
+		total = in.relation.held()
 	default:
 		total = in.source.progress.value.Rows
 	}

@@ -60,17 +60,29 @@ func (r *Runtime) checkNew(o *catalog.Object) error {
 	if o.Named() && r.catalog.Find("", o.Name) != nil {
 		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", o.Name)
 	}
-	if o.Plan == nil {
-		return nil
+	if err := r.checkUses(o); err != nil || o.Plan == nil {
+		return err
 	}
 	for _, id := range o.Plan.Dependencies() {
-		if r.catalog.Get(id) == nil {
-			return sqlerr.New(sqlerr.UndefinedTable, "a relation that the query reads has just been dropped")
-		}
 		if d := r.dataflow(id); d != nil {
 			if err := d.usable(); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// checkUses demands that what an object was planned on is still as it was.
+func (r *Runtime) checkUses(o *catalog.Object) error {
+	for _, id := range o.Dependencies() {
+		if r.catalog.Get(id) == nil {
+			return sqlerr.New(sqlerr.UndefinedTable, "a relation that the query reads has just been dropped")
+		}
+	}
+	for _, u := range o.Uses {
+		if used := r.catalog.Get(u.ID); used != nil && used.Revision != u.Revision {
+			return changedMeanwhile(used)
 		}
 	}
 	return nil
@@ -125,6 +137,9 @@ func (r *Runtime) Deploy(ctx context.Context, objects []*catalog.Object) error {
 		}
 		var errs []error
 		for _, o := range objects {
+			if running := r.catalog.Get(o.ID); running != nil && running.Name != o.Name {
+				r.redefine(o)
+			}
 			if r.catalog.Get(o.ID) != nil || r.checkNew(o) != nil {
 				continue // it runs already, or its source could not start
 			}
@@ -141,16 +156,21 @@ func (r *Runtime) add(o *catalog.Object) error {
 		r.halt(o)
 		return err
 	}
+	r.record(o)
+	return nil
+}
+
+// record puts an object in the catalog, and in the next checkpoint.
+func (r *Runtime) record(o *catalog.Object) {
 	r.catalog = r.catalog.With(o)
 	r.checkpoints.created = append(r.checkpoints.created, o)
 	r.checkpoints.noteDefinition(o)
-	return nil
 }
 
 func (r *Runtime) remove(o *catalog.Object) {
 	r.halt(o)
 	r.catalog = r.catalog.Without(o.ID)
-	r.checkpoints.dropped = append(r.checkpoints.dropped, o.ID)
+	r.checkpoints.drop(o)
 	r.checkpoints.noteDefinition(o)
 }
 

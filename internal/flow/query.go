@@ -35,7 +35,12 @@ type SystemRows func(context.Context, *Snapshot, *catalog.Object) (*column.Batch
 
 // Query starts a plan over what the transaction sees. It must be closed, and may
 // outlive the transaction.
-func (t *Transaction) Query(p *plan.Plan, now int64, system SystemRows) (_ *Query, err error) {
+func (t *Transaction) Query(p *plan.Plan, now int64, system SystemRows) (*Query, error) {
+	return t.QueryOver(p, nil, now, system)
+}
+
+// QueryOver is Query for a plan that reads the given rows as catalog.GivenID.
+func (t *Transaction) QueryOver(p *plan.Plan, given *column.Batch, now int64, system SystemRows) (_ *Query, err error) {
 	for _, id := range p.Dependencies() {
 		if err := t.unusable[id]; err != nil {
 			return nil, err
@@ -54,6 +59,10 @@ func (t *Transaction) Query(p *plan.Plan, now int64, system SystemRows) (_ *Quer
 		}
 	}()
 	for i, in := range p.Inputs {
+		if in.Relation == catalog.GivenID {
+			q.scanners = append(q.scanners, systemScanner(func(context.Context) (*column.Batch, error) { return given, nil }))
+			continue
+		}
 		o := t.Catalog.Get(in.Relation)
 		var s scanner
 		switch wanted := wantedColumns(o, p, i); {

@@ -22,6 +22,9 @@ type partition struct {
 	// Watermark began at Start.
 	Watermark, Start int64
 	Ended            bool `json:",omitempty"`
+	// Raised is the watermark with which the partition last woke from idleness.
+	Raised *int64  `json:",omitempty"`
+	Raises []raise `json:",omitempty"`
 }
 
 // partitions is how far a source has been read.
@@ -58,22 +61,23 @@ func (c chunk) giveBack() {
 // reader decodes a source on goroutines of its own, and queues the chunks. It
 // serves the shared read of a source, a replay, or a query.
 type reader struct {
-	source *source
+	*edition
 	wanted []bool
-	// letters is set if rejected records are to become dead letters.
-	letters bool
-	chunks  chan chunk
-	spare   sync.Pool
-	stop    context.CancelFunc
+	// shared is set for the shared read, which alone makes dead letters and wakes partitions.
+	shared bool
+	chunks chan chunk
+	spare  sync.Pool
+	stop   context.CancelFunc
 	// trouble is the last failure, until a read makes progress again.
 	trouble atomic.Pointer[error]
 }
 
 // newReader starts a goroutine that runs work, and closes the queue after it.
-func (s *source) newReader(wanted []bool, letters bool, work func(context.Context, *reader)) *reader {
+func (e *edition) newReader(wanted []bool, shared bool, work func(context.Context, *reader)) *reader {
+	s := e.source
 	ctx, stop := context.WithCancel(s.runtime.life)
-	rd := &reader{source: s, wanted: wanted, letters: letters, chunks: make(chan chunk, queuedChunks), stop: stop}
-	rd.spare.New = func() any { return newBatch(s.object, wanted) }
+	rd := &reader{edition: e, wanted: wanted, shared: shared, chunks: make(chan chunk, queuedChunks), stop: stop}
+	rd.spare.New = func() any { return newBatch(e.object, wanted) }
 	s.runtime.background.Go(func() {
 		defer s.runtime.wake()
 		defer close(rd.chunks)
@@ -98,7 +102,7 @@ func (rd *reader) read(ctx context.Context, at partitions, until func(name strin
 		return nil
 	}
 	var mu sync.Mutex
-	return rd.source.connector.Read(ctx, req, func(raw *connectors.Chunk) error {
+	return rd.connector.Read(ctx, req, func(raw *connectors.Chunk) error {
 		mu.Lock()
 		from := at[raw.Partition]
 		mu.Unlock()
@@ -115,11 +119,19 @@ func (rd *reader) read(ctx context.Context, at partitions, until func(name strin
 }
 
 func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
-	o := rd.source.object
+	o := rd.object
+	if rd.shared && o.EventTime != nil && raw.Next.Offset > from.Offset {
+		if promised := rd.source.idleness.wake(raw.Partition); promised > from.Watermark {
+			from.Watermark, from.Raised = promised, new(promised)
+		}
+	}
 	c := chunk{reader: rd, partition: raw.Partition, reached: from, batch: raw.Batch}
 	c.reached.Position, c.reached.Ended = raw.Next, raw.Last
 	reject := func(record connectors.Record, why reason, detail string) {
-		if rd.letters {
+		if rd.shared {
+			if why == late {
+				c.reached.noteLate(from)
+			}
 			record.Payload = slices.Clone(record.Payload)
 			c.letters = append(c.letters, letter{source: o.Name, Record: record, reason: why, detail: detail})
 		}
@@ -138,7 +150,7 @@ func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
 // report records a failure for hw.sources and for those who wait on the reader.
 func (rd *reader) report(err error) {
 	if previous := rd.trouble.Swap(&err); previous == nil || (*previous).Error() != err.Error() {
-		rd.source.runtime.config.Log.Warn("cannot read a source; trying again", "source", rd.source.object.Name, "cause", err)
+		rd.source.runtime.config.Log.Warn("cannot read a source; trying again", "source", rd.object.Name, "cause", err)
 	}
 	rd.source.runtime.wake()
 }
@@ -149,7 +161,7 @@ func (rd *reader) err() error {
 		return nil
 	}
 	if err := rd.trouble.Load(); err != nil {
-		return rd.source.failure(*err)
+		return rd.failure(*err)
 	}
 	return nil
 }

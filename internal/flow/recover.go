@@ -77,7 +77,7 @@ func (r *Runtime) openObjects() error {
 			return fmt.Errorf("reading the catalog: %w", err)
 		}
 		if o.Transient {
-			r.checkpoints.dropped = append(r.checkpoints.dropped, o.ID)
+			r.checkpoints.drop(o)
 		} else {
 			objects = append(objects, o)
 		}
@@ -87,7 +87,7 @@ func (r *Runtime) openObjects() error {
 		return err
 	}
 	r.catalog = r.catalog.With(objects...)
-	for _, o := range append([]*catalog.Object{catalog.DeadLetters}, objects...) {
+	for _, o := range append([]*catalog.Object{catalog.DeadLetters}, r.catalog.Objects()...) {
 		if err := r.start(o); err != nil {
 			return fmt.Errorf("starting %s %q: %w", o.Kind, o.Name, err)
 		}

@@ -9,6 +9,7 @@ import (
 
 // relation is a table or view whose rows are stored, each behind a key: a table's
 // primary key, an append-only view's count of the rows before, or else nothing.
+// In a view with retain, the row's time comes before that.
 type relation struct {
 	runtime  *Runtime
 	object   *catalog.Object
@@ -22,12 +23,27 @@ type relationProgress struct {
 	Rows int64
 	// Watermarks has the promise made for each column.
 	Watermarks []int64
+	// Retained is set for a view with retain. Rows includes those that it has forgotten.
+	Retained *retained `json:",omitempty"`
 }
 
 func (r *Runtime) startRelation(o *catalog.Object) error {
 	rel := &relation{runtime: r, object: o}
 	r.relations[o.ID] = rel
-	return rel.progress.open(r, state.ProgressKey(o.ID, "rows"), relationProgress{Watermarks: watermarks(o, plan.Beginning)})
+	initial := relationProgress{Watermarks: watermarks(o, plan.Beginning)}
+	if o.Retain != nil {
+		initial.Retained = &retained{Floor: plan.Beginning, Latest: plan.Beginning}
+	}
+	return rel.progress.open(r, state.ProgressKey(o.Home(), "rows"), initial)
+}
+
+// promise publishes a view's watermarks.
+func (rel *relation) promise(marks []int64) {
+	progress := rel.progress.change()
+	progress.Watermarks = marks
+	if keep := rel.object.Retain; keep != nil && marks[keep.Column] != plan.End {
+		progress.Retained.Latest = max(progress.Retained.Latest, marks[keep.Column])
+	}
 }
 
 // watermarks returns a watermark for each column of a table or source whose
@@ -44,14 +60,27 @@ func watermarks(o *catalog.Object, eventTime int64) []int64 {
 
 // keyValues returns how many values precede each stored row of an object.
 func keyValues(o *catalog.Object) int {
+	n := len(o.Key)
 	if o.AppendOnly() {
-		return 1
+		n++
 	}
-	return len(o.Key)
+	if o.Retain != nil {
+		n++
+	}
+	return n
+}
+
+// encodeTime appends the time by which a view with retain orders a row.
+func encodeTime(dst []byte, o *catalog.Object, b *column.Batch, i int) []byte {
+	if o.Retain == nil {
+		return dst
+	}
+	return column.EncodeInt(dst, b.Columns[o.Retain.Column].Ints[i])
 }
 
 // encodeKeyed appends the stored form of a row of an object that is not append-only.
 func encodeKeyed(dst []byte, o *catalog.Object, b *column.Batch, i int) (c state.Change, keyLength int) {
+	dst = encodeTime(dst, o, b, i)
 	for _, k := range o.Key {
 		dst = column.EncodeKey(dst, b.Columns[k:k+1], i)
 	}
@@ -65,14 +94,42 @@ func (rel *relation) apply(batches []*column.Batch) {
 	}
 	progress := rel.progress.change()
 	for _, b := range batches {
-		rel.runtime.rows.Append(rel.object.ID, rel.runtime.epoch, b.Rows, func(dst []byte, i int) (state.Change, int) {
+		if keep := rel.object.Retain; keep != nil {
+			b = progress.Retained.admit(b, keep.Column)
+		}
+		rel.runtime.rows.Append(rel.object.Home(), rel.runtime.epoch, b.Rows, func(dst []byte, i int) (state.Change, int) {
 			progress.Rows += b.Weight(i)
 			if !rel.object.AppendOnly() {
 				return encodeKeyed(dst, rel.object, b, i)
 			}
-			key := column.EncodeInt(dst, progress.Rows)
+			key := column.EncodeInt(encodeTime(dst, rel.object, b, i), progress.Rows)
 			return state.Change{Row: column.EncodeRow(key, b.Columns, i), Weight: 1}, len(key)
 		})
+	}
+}
+
+// store is apply for rows in their stored form. It leaves the count of rows alone.
+func (rel *relation) store(changes []state.Change) {
+	r, keys := rel.runtime, keyValues(rel.object)
+	r.rows.Append(rel.object.Home(), r.epoch, len(changes), func(dst []byte, i int) (state.Change, int) {
+		c := changes[i]
+		return state.Change{Row: append(dst, c.Row...), Weight: c.Weight}, len(c.Row) - len(column.SkipValues(c.Row, keys))
+	})
+	r.checkpoints.unmeasuredRows += len(changes)
+}
+
+// each lends visit the stored rows that sort after the given bytes, until it returns false.
+func (rel *relation) each(after []byte, visit func(state.Change) bool) error {
+	snapshot := rel.runtime.rows.Snapshot(rel.runtime.epoch)
+	defer snapshot.Release()
+	cursor, err := snapshot.Scan(rel.object.Home(), after)
+	if err != nil {
+		return err
+	}
+	for {
+		if c, ok := cursor.Next(); !ok || !visit(c) {
+			return cursor.Close()
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"maps"
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/exec"
@@ -24,9 +25,9 @@ func (t *Transaction) scanStored(o *catalog.Object, key []byte, wanted []bool) (
 	var cursor *state.Cursor
 	var err error
 	if key != nil {
-		cursor, err = t.rows.Lookup(o.ID, key)
+		cursor, err = t.rows.Lookup(o.Home(), key)
 	} else {
-		cursor, err = t.rows.Scan(o.ID, nil)
+		cursor, err = t.rows.Scan(o.Home(), nil)
 	}
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ type sourceScanner struct {
 	borrowed []chunk
 }
 
-func scanSource(s *source, wanted []bool) *sourceScanner {
+func scanSource(s *edition, wanted []bool) *sourceScanner {
 	scan := new(sourceScanner)
 	scan.reader = s.newReader(wanted, false, func(ctx context.Context, rd *reader) {
 		listed, err := s.connector.Partitions(ctx)
@@ -86,8 +87,15 @@ func scanSource(s *source, wanted []bool) *sourceScanner {
 			start := partition{Watermark: plan.Beginning, Ended: p.End == 0}
 			at[p.Name], scan.at[p.Name], ends[p.Name] = start, start, p.End
 		}
+		var shared partitions
 		if err == nil {
-			err = rd.read(ctx, at, func(name string) int64 { return ends[name] })
+			err = s.source.runtime.do(ctx, func() error {
+				shared = maps.Clone(s.source.progress.value.Partitions)
+				return nil
+			})
+		}
+		if err == nil {
+			err = rd.reread(ctx, at, shared, func(name string) int64 { return ends[name] })
 		}
 		scan.err = err
 	})
@@ -111,7 +119,7 @@ func (s *sourceScanner) next(ctx context.Context) (in exec.Input, more bool, err
 	case <-ctx.Done():
 		return in, false, ctx.Err()
 	}
-	source := s.reader.source
+	source := s.reader.edition
 	if s.reader.drain(take) {
 		in.Watermarks = watermarks(source.object, s.at.watermark())
 		return in, true, nil

@@ -20,7 +20,7 @@ const bytesPerWrite = 32 << 20
 // sink drains an outbox into a connector, outside the epochs.
 type sink struct {
 	runtime   *Runtime
-	object    *catalog.Object
+	object    atomic.Pointer[catalog.Object]
 	connector connectors.Sink
 	outbox    *state.Outbox
 	life      context.Context
@@ -35,7 +35,8 @@ func (r *Runtime) startSink(o *catalog.Object) (*sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{runtime: r, object: o}
+	s := &sink{runtime: r}
+	s.object.Store(o)
 	if s.connector, err = connectors.NewSink(config); err != nil {
 		s.connector = missingConnector{err}
 	} else if s.connector == connectors.Discard {
@@ -78,7 +79,7 @@ func (s *sink) drain() (err error) {
 
 func (s *sink) entries(first, last uint64) iter.Seq2[*column.Batch, error] {
 	return func(yield func(*column.Batch, error) bool) {
-		b := newBatch(s.object, nil)
+		b := newBatch(s.object.Load(), nil)
 		for number := first; number <= last; number++ {
 			entry, err := s.outbox.Read(number)
 			b.Reset()
@@ -91,9 +92,9 @@ func (s *sink) entries(first, last uint64) iter.Seq2[*column.Batch, error] {
 }
 
 func (s *sink) report(cause error) {
-	err := sqlerr.From(fmt.Errorf("sink %q: %w", s.object.Name, connectors.Failure(cause)))
+	err := sqlerr.From(fmt.Errorf("sink %q: %w", s.object.Load().Name, connectors.Failure(cause)))
 	if previous := s.trouble.Swap(err); previous == nil || previous.Message != err.Message {
-		s.runtime.config.Log.Warn("cannot write to a sink; trying again", "sink", s.object.Name, "cause", cause)
+		s.runtime.config.Log.Warn("cannot write to a sink; trying again", "sink", s.object.Load().Name, "cause", cause)
 	}
 	s.runtime.wake()
 }
@@ -114,6 +115,6 @@ func (r *Runtime) fullOutbox() error {
 }
 
 func (s *sink) fullError() error {
-	return sqlerr.New(sqlerr.InsufficientResources, "no input is taken while the outbox of sink %q is full", s.object.Name).
+	return sqlerr.New(sqlerr.InsufficientResources, "no input is taken while the outbox of sink %q is full", s.object.Load().Name).
 		WithHint("hw.sinks says what holds it up. Mend that, or drop the sink.")
 }

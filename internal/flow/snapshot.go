@@ -18,7 +18,7 @@ type Snapshot struct {
 // directory is what a reader needs besides rows. Most epochs leave it as it is.
 type directory struct {
 	Catalog *catalog.Catalog
-	sources map[plan.ID]*source
+	sources map[plan.ID]*edition
 	models  map[plan.ID]*exec.Model
 	// unusable says why some views and models cannot be read.
 	unusable map[plan.ID]error
@@ -71,9 +71,9 @@ func (r *Runtime) publish() {
 }
 
 func (r *Runtime) newDirectory(unusable map[plan.ID]error) *directory {
-	dir := &directory{Catalog: r.catalog, sources: map[plan.ID]*source{}, models: map[plan.ID]*exec.Model{}, unusable: unusable}
+	dir := &directory{Catalog: r.catalog, sources: map[plan.ID]*edition{}, models: map[plan.ID]*exec.Model{}, unusable: unusable}
 	for id, s := range r.sources {
-		dir.sources[id] = s
+		dir.sources[id] = s.edition
 	}
 	for _, d := range r.dataflows {
 		if d.model != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/headwater-sql/headwater/catalog"
@@ -22,13 +23,27 @@ const listEvery = 5 * time.Second
 // source is read once for all the dataflows on it, for as long as there are any.
 type source struct {
 	runtime *Runtime
-	object  *catalog.Object
-	// connector is nil if edge nodes read the source.
-	connector connectors.Source
-	progress  durable[sourceProgress]
-	reader    *reader
+	// edition is the present one. Other goroutines than the loop find it in latest.
+	*edition
+	latest   atomic.Pointer[edition]
+	idleness idleness
+	progress durable[sourceProgress]
+	reader   *reader
 	// ends has each partition's end when it was last listed.
 	ends []connectors.Partition
+}
+
+// edition is a source's definition between two ALTERs. It never changes.
+type edition struct {
+	source *source
+	object *catalog.Object
+	// connector is nil if edge nodes read the source.
+	connector connectors.Source
+}
+
+func (s *source) become(o *catalog.Object, connector connectors.Source) {
+	s.edition = &edition{source: s, object: o, connector: connector}
+	s.latest.Store(s.edition)
 }
 
 type sourceProgress struct {
@@ -49,27 +64,32 @@ func (r *Runtime) ConnectorConfig(o *catalog.Object) (connectors.Config, error) 
 }
 
 func (r *Runtime) startSource(o *catalog.Object) error {
-	s := &source{runtime: r, object: o}
+	s := &source{runtime: r, idleness: idleness{heard: map[string]time.Time{}, idle: map[string]bool{}}}
+	s.become(o, nil)
 	r.sources[o.ID] = s
 	if o.Nodes == nil {
 		config, err := r.ConnectorConfig(o)
 		if err != nil {
 			return err
 		}
-		if s.connector, err = connectors.NewSource(config); err != nil {
-			s.connector = missingConnector{err}
+		connector, err := connectors.NewSource(config)
+		if err != nil {
+			connector = missingConnector{err}
 		}
+		s.become(o, connector)
 	}
 	initial := sourceProgress{Partitions: partitions{}, Watermark: plan.Beginning}
 	if o.EventTime != nil {
 		initial.Watermark = o.EventTime.Start
 	}
-	return s.progress.open(r, state.ProgressKey(o.ID, "source"), initial)
+	err := s.progress.open(r, state.ProgressKey(o.ID, "source"), initial)
+	s.idleness.promised = s.progress.value.Watermark
+	return err
 }
 
 // failure names the source in an error of its connector.
-func (s *source) failure(err error) error {
-	return fmt.Errorf("source %q: %w", s.object.Name, connectors.Failure(err))
+func (e *edition) failure(err error) error {
+	return fmt.Errorf("source %q: %w", e.object.Name, connectors.Failure(err))
 }
 
 // adjustReaders makes every source read the columns that its dataflows need.
@@ -132,7 +152,7 @@ func (s *source) follow(ctx context.Context, rd *reader) {
 // followKnown is follow until the source's partitions change.
 func (s *source) followKnown(ctx context.Context, rd *reader, at partitions) error {
 	everything := func(string) int64 { return connectors.NoEnd }
-	if s.connector.Bounded() && len(at) > 0 {
+	if rd.connector.Bounded() && len(at) > 0 {
 		return rd.read(ctx, at, everything)
 	}
 	known, err := s.list(ctx)
@@ -142,7 +162,7 @@ func (s *source) followKnown(ctx context.Context, rd *reader, at partitions) err
 	rd.trouble.Store(nil)
 	maps.Copy(known, at)
 	maps.Copy(at, known)
-	if s.connector.Bounded() {
+	if rd.connector.Bounded() {
 		return rd.read(ctx, at, everything)
 	}
 	ctx, restart := context.WithCancelCause(ctx)
@@ -161,7 +181,7 @@ func (s *source) watch(ctx context.Context, n int) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(listEvery):
+		case <-time.After(s.latest.Load().listingPause()):
 		}
 		if known, err := s.list(ctx); err != nil {
 			return err
@@ -175,7 +195,8 @@ func (s *source) watch(ctx context.Context, n int) error {
 // now known. A new one starts at the published watermark. The partitions of a
 // bounded source are those that it had when it was first listed.
 func (s *source) list(ctx context.Context) (known partitions, err error) {
-	ends, err := s.connector.Partitions(ctx)
+	asked := time.Now()
+	ends, err := s.latest.Load().connector.Partitions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -187,6 +208,7 @@ func (s *source) list(ctx context.Context) (known partitions, err error) {
 				s.progress.change().Partitions[p.Name] = partition{Watermark: progress.Watermark, Start: progress.Watermark}
 			}
 		}
+		s.noteIdle(ends, asked)
 		s.ends, known = ends, maps.Clone(progress.Partitions)
 		return nil
 	})
@@ -208,8 +230,9 @@ func (s *source) take(w *work) {
 			s.runtime.appendLetter(w.deadLetters(), l)
 		}
 	})
-	if w.moved[s.object.ID] {
-		s.promise(s.progress.value.Partitions.watermark())
+	if w.moved[s.object.ID] || s.idleness.stale() {
+		w.add(s.object.ID)
+		s.promise(s.idleness.watermark(s.progress.value.Partitions))
 	}
 }
 

@@ -54,6 +54,21 @@ type DataflowStatus struct {
 	// Backlog is the bytes that a sink has yet to deliver.
 	Backlog   int64
 	Operators []exec.OperatorStats
+	// Inputs has an entry for each input of the plan, unless the dataflow has failed.
+	Inputs []InputStatus
+}
+
+// InputStatus is the state of what one input of a dataflow reads.
+type InputStatus struct {
+	Object *catalog.Object
+	// Rows is what a table or view holds, or what the server has read of a source.
+	Rows int64
+	// Error is why a source cannot be read.
+	Error string
+	// Slowest is the partition or edge node that holds a source's watermark back, if any does.
+	Slowest string
+	// Watermarks has the promise for each column.
+	Watermarks []int64
 }
 
 // NodeStatus is the state of one edge node, as the server sees it.
@@ -120,10 +135,10 @@ func (s *source) lag() int64 {
 func (d *dataflow) status() DataflowStatus {
 	status := DataflowStatus{Object: d.object, Condition: Running, Progress: 1, Rows: d.progress.value.Rows}
 	if d.view != nil {
-		status.Rows = d.view.progress.value.Rows
+		status.Rows = d.view.held()
 	}
 	for _, in := range d.inputs {
-		status.Progress = min(status.Progress, in.done())
+		status.Progress, status.Inputs = min(status.Progress, in.done()), append(status.Inputs, in.status())
 	}
 	live, err := d.caughtUp()
 	if d.sink != nil {
@@ -142,5 +157,33 @@ func (d *dataflow) status() DataflowStatus {
 		status.Condition = Backfilling
 	}
 	d.guard(func() { status.Operators = d.exec.Stats() })
+	return status
+}
+
+func (in *input) status() InputStatus {
+	if rel := in.relation; rel != nil {
+		return InputStatus{Object: rel.object, Rows: rel.held(), Watermarks: slices.Clone(rel.progress.value.Watermarks)}
+	}
+	s := in.source
+	status := InputStatus{Object: s.object, Rows: s.progress.value.Rows, Watermarks: watermarks(s.object, in.progress().Watermark)}
+	if err := s.reader.err(); err != nil {
+		status.Error = err.Error()
+	}
+	least := plan.End
+	consider := func(name string, watermark int64) {
+		if watermark < least || watermark == least && name < status.Slowest {
+			least, status.Slowest = watermark, name
+		}
+	}
+	for name, p := range s.progress.value.Partitions {
+		if !p.Ended && !s.idleness.isIdle(name) {
+			consider(name, p.Watermark)
+		}
+	}
+	for name, o := range s.runtime.origins {
+		if _, reads := o.value.Starts[s.object.ID]; reads {
+			consider(name, in.heard(name))
+		}
+	}
 	return status
 }

@@ -42,6 +42,9 @@ func (r *Runtime) Subscribe(ctx context.Context, o *catalog.Object) (*Subscripti
 		if rel == nil {
 			return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", o.Kind, o.Name)
 		}
+		if rel.object.Revision != o.Revision {
+			return changedMeanwhile(o)
+		}
 		if err := r.published.unusable[o.ID]; err != nil {
 			return err
 		}
@@ -53,7 +56,7 @@ func (r *Runtime) Subscribe(ctx context.Context, o *catalog.Object) (*Subscripti
 	if err != nil {
 		return nil, err
 	}
-	cursor, err := s.snapshot.rows.Scan(o.ID, nil)
+	cursor, err := s.snapshot.rows.Scan(o.Home(), nil)
 	if err != nil {
 		s.Close()
 		return nil, err

@@ -58,6 +58,8 @@ type tableWrites struct {
 type keyWrite struct {
 	key           string
 	before, after []byte
+	// probed is set if the transaction has acted on whether the key was taken.
+	probed bool
 }
 
 func (t *Transaction) writesTo(id plan.ID) *tableWrites {
@@ -101,6 +103,42 @@ func (t *Transaction) Put(table *catalog.Object, rows *column.Batch) error {
 		w.after = row
 	}
 	return nil
+}
+
+// Conflict is what Probe found for one row.
+type Conflict struct {
+	// Existing is the place of the table's row with the same key, or -1.
+	Existing int
+	// First is the first of the probed rows that has this key.
+	First int
+}
+
+// Probe looks up the keys of rows in a table with a primary key, as the transaction
+// sees it. existing has an entry for each row whose key is taken.
+func (t *Transaction) Probe(table *catalog.Object, rows *column.Batch) (existing *column.Batch, conflicts []Conflict, err error) {
+	existing = newBatch(table, nil)
+	first := map[string]int{}
+	for i := range rows.Rows {
+		w, _, fresh := t.touch(table, rows, i)
+		stored := w.after
+		if fresh {
+			if stored, err = lookup(t.rows, table.ID, w.key); err != nil {
+				return nil, nil, err
+			}
+			w.before, w.after, w.probed = stored, stored, true
+		}
+		if _, seen := first[w.key]; !seen {
+			first[w.key] = i
+		}
+		c := Conflict{Existing: -1, First: first[w.key]}
+		if stored != nil {
+			c.Existing = existing.Rows
+			column.DecodeRow(existing.Columns, stored[len(w.key):])
+			existing.EndRow(1)
+		}
+		conflicts = append(conflicts, c)
+	}
+	return existing, conflicts, nil
 }
 
 // Delete removes whole rows, which the transaction has read, from a table.
@@ -199,7 +237,7 @@ func (tw *tableWrites) sharesKey(other *tableWrites) bool {
 // transaction saw there. So the first to commit wins, and no update is lost.
 func (tw *tableWrites) checkAgainst(latest *state.Snapshot) error {
 	for _, w := range tw.order {
-		if w.before == nil && (w.after == nil || tw.table.RowNumbers) {
+		if w.before == nil && (w.after == nil || tw.table.RowNumbers) || w.probed && bytes.Equal(w.before, w.after) {
 			continue
 		}
 		stored, err := lookup(latest, tw.table.ID, w.key)
@@ -207,7 +245,7 @@ func (tw *tableWrites) checkAgainst(latest *state.Snapshot) error {
 		case err != nil:
 			return err
 		case bytes.Equal(stored, w.before):
-		case w.before == nil:
+		case w.before == nil && !w.probed:
 			return duplicateKey(tw.table, w.key)
 		default:
 			return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update").

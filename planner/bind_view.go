@@ -1,0 +1,59 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/sql/ast"
+	"github.com/headwater-sql/headwater/sql/parser"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// find returns the object with a name, or nil, and notes that the statement uses it.
+func (p *Planner) find(schema, name string) *catalog.Object {
+	o := p.Catalog.Find(schema, name)
+	if o != nil && o.Kind != catalog.System {
+		p.use(o.Use())
+	}
+	return o
+}
+
+func (p *Planner) use(u catalog.Use) {
+	if !slices.ContainsFunc(p.uses, func(known catalog.Use) bool { return known.ID == u.ID && known.Name == u.Name }) {
+		p.uses = append(p.uses, u)
+	}
+}
+
+// inline binds the query of a plain view in the place of its name. The query sees
+// the names that it saw when it was written, and nothing of the statement around it.
+func (b *binder) inline(name ast.Name, view *catalog.Object) relation {
+	if b.steps++; b.steps > maxSteps {
+		refusef(name, sqlerr.StatementTooComplex, "the query has more than %d steps", maxSteps)
+	}
+	statements, err := parser.Parse(view.Definition)
+	check(name, err)
+	inner := &Planner{Catalog: b.Catalog.SeenBy(view), Zone: b.Zone}
+	r, err := b.isolated(inner, statements[0].(*ast.CreatePlainView).Query)
+	if err != nil {
+		fault := *sqlerr.From(err)
+		fault.Position = 0 // it lies in another text
+		refuse(name, fault.WithDetail("It is in the query of view %q.", view.Name))
+	}
+	for _, u := range inner.uses {
+		b.use(catalog.Use{ID: u.ID, Revision: u.Revision})
+	}
+	r.outputs = slices.Clone(r.outputs[:len(view.Visible())])
+	for i, f := range view.Visible() {
+		r.outputs[i].name = f.Name
+	}
+	return r
+}
+
+// isolated binds a query with another planner's names.
+func (b *binder) isolated(p *Planner, q *ast.Query) (_ relation, err error) {
+	defer catch(&err)
+	caller, ctes := b.Planner, b.ctes
+	defer func() { b.Planner, b.ctes = caller, ctes }()
+	b.Planner, b.ctes = p, nil
+	return b.typedQuery(q), nil
+}
