@@ -58,6 +58,12 @@ func (p *parser) lowerAfter(prefix string, tokens []token, lift bool, convert fu
 	if p.err != nil {
 		return
 	}
+	defer func() {
+		// The grammar has far more forms than we know, and may build one in a shape that we do not expect.
+		if r := recover(); r != nil {
+			l.fail(l.start(), sqlerr.New(sqlerr.Internal, "the SQL parser failed").WithDetail("%v", r))
+		}
+	}()
 	convert(l, node)
 	// The grammar turns some right joins around, which moves their columns, and
 	// keeps only the outer of two WITH clauses on one query.
