@@ -102,10 +102,14 @@ func (t *numberTemplate) add(pattern string) error {
 			return sqlerr.New(sqlerr.SyntaxError, "multiple decimal points")
 		} else if t.sign == 'T' {
 			return unsupportedPattern("S", "among the digits")
+		} else if t.sign == 'S' && t.whole == 0 {
+			return unsupportedPattern("S", "right before the point")
 		}
 		pattern, t.hasPoint = ".", true
 	case ",", "G":
-		pattern = ","
+		if pattern = ","; t.hasPoint {
+			return unsupportedPattern(`"," or G`, "after the point")
+		}
 	case "FM":
 		t.unpadded = true
 	case "S", "MI", "SG":
@@ -189,7 +193,7 @@ func (t *numberTemplate) appendNumber(dst, number []byte, places int) []byte {
 				dst = append(dst, '.')
 			}
 		case ",":
-			dst = append(dst, either(begun, ",", either(t.unpadded, "", " "))...)
+			dst = append(dst, either(begun && whole != nil, ",", either(t.unpadded, "", " "))...)
 		case "MI":
 			dst = append(dst, either(negative, "-", either(t.unpadded, "", " "))...)
 		case "SG":

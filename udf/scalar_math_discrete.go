@@ -30,7 +30,7 @@ func init() {
 		builtin("~", one, k, perRow(func(r *kernelRow) error { return r.putInt(^r.int(0), nil) }))
 	}
 	for _, k := range (kindList{types.Int2, integer, types.Int8, types.Float4, double, numeric}) {
-		// Files are initialized in the order of their names, which does not put every abs before this.
+		// abs is looked up late, because it may not be registered yet.
 		builtin("@", kindList{k}, k, func() Kernel { return FindScalar("abs", kindList{k}).New() })
 	}
 	for _, k := range (kindList{integer, types.Int8}) {

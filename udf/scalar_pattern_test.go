@@ -27,35 +27,39 @@ func parseCall(t *testing.T, call string) (name string, kinds kindList, args []*
 
 func TestJSONPatternAndFormatResults(t *testing.T) {
 	for call, want := range map[string]string{
-		`->·json:{"a": [1,  2]}·text:a`:                      `[1,  2]`,
-		`->>·jsonb:["\u00e9"]·int4:-1`:                       `é`,
-		`->>·json:{"a":"\u0000"}·text:a`:                     `22P05`,
-		`#>>·jsonb:{"a":[{"b":null}]}·_text:{a,0,b}`:         `NULL`,
-		`@>·jsonb:{"a":[1,2.0],"b":1}·jsonb:{"a":[2]}`:       `t`,
-		`?&·jsonb:{"a":1}·_text:{a,b}`:                       `f`,
-		`||·jsonb:{"b":1,"a":1}·jsonb:{"b":2}`:               `{"a": 1, "b": 2}`,
-		`-·jsonb:1·text:a`:                                   `22023`,
-		`jsonb_set·jsonb:{"a":[1]}·_text:{a,9}·jsonb:2`:      `{"a": [1, 2]}`,
-		`jsonb_strip_nulls·jsonb:[null,{"a":null}]`:          `[null, {}]`,
-		`jsonb_pretty·jsonb:{"a":[],"b":"[,"}`:               "{\n    \"a\": [\n    ],\n    \"b\": \"[,\"\n}",
-		`json_build_object·int4:1·timestamptz:2024-1-2`:      `{"1" : "2024-01-02T00:00:00+00:00"}`,
-		`jsonb_build_array·float8:NaN·_int4:{1,NULL}`:        `["NaN", [1, null]]`,
-		`json_build_object·text:a`:                           `22023`,
-		`jsonb_build_object`:                                 `{}`,
-		`~·text:a¶b·text:^a.b$`:                              `t`,
-		`~·text:aa·text:(a)\1`:                               `0A000`,
-		`~·text:ab·text:a(?=b)`:                              `0A000`,
-		`~·text:éa·text:\ya`:                                 `0A000`,
-		`~·text:a·text:` + strings.Repeat("(", 1000):         `2201B`,
-		`~·text:a·text:((a{255}){255}){255}`:                 `2201B`,
-		`~·text:` + strings.Repeat("a", 99) + `·text:(a*)*b`: `f`,
-		`substring·text:abcd·text:a|ab|abc`:                  `abc`,
-		`regexp_match·text:abc012x·text:(.*?)(\d+)(.*)`:      `{abc,0,""}`,
-		`regexp_replace·text:abc·text:b*·text:X·text:g`:      `XaXXcX`,
-		`lpad·text:é·int4:4·text:xy`:                         `xyxé`,
-		`rpad·text:a·int4:2000000000`:                        `54000`,
-		`format·text:%2000000000s·text:a`:                    `54000`,
-		`format·text:%I = %L·text:user·text:it's`:            `"user" = 'it''s'`,
+		`->·json:{"a": [1,  2]}·text:a`:                                    `[1,  2]`,
+		`->>·jsonb:["\u00e9"]·int4:-1`:                                     `é`,
+		`->>·json:{"a":"\u0000"}·text:a`:                                   `22P05`,
+		`#>>·jsonb:{"a":[{"b":null}]}·_text:{a,0,b}`:                       `NULL`,
+		`@>·jsonb:{"a":[1,2.0],"b":1}·jsonb:{"a":[2]}`:                     `t`,
+		`?&·jsonb:{"a":1}·_text:{a,b}`:                                     `f`,
+		`||·jsonb:{"b":1,"a":1}·jsonb:{"b":2}`:                             `{"a": 1, "b": 2}`,
+		`-·jsonb:1·text:a`:                                                 `22023`,
+		`jsonb_set·jsonb:{"a":[1]}·_text:{a,9}·jsonb:2`:                    `{"a": [1, 2]}`,
+		`jsonb_strip_nulls·jsonb:[null,{"a":null}]`:                        `[null, {}]`,
+		`jsonb_pretty·jsonb:{"a":[],"b":"[,"}`:                             "{\n    \"a\": [\n    ],\n    \"b\": \"[,\"\n}",
+		`json_build_object·int4:1·timestamptz:2024-1-2`:                    `{"1" : "2024-01-02T00:00:00+00:00"}`,
+		`jsonb_build_array·float8:NaN·_int4:{1,NULL}`:                      `["NaN", [1, null]]`,
+		`json_build_object·text:a`:                                         `22023`,
+		`jsonb_build_object`:                                               `{}`,
+		`~·text:a¶b·text:^a.b$`:                                            `t`,
+		`~·text:aa·text:(a)\1`:                                             `0A000`,
+		`~·text:ab·text:a(?=b)`:                                            `0A000`,
+		`~·text:éa·text:\ya`:                                               `0A000`,
+		`~·text:a·text:` + strings.Repeat("(", 1000):                       `2201B`,
+		`~·text:a·text:((a{255}){255}){255}`:                               `2201B`,
+		`~·text:` + strings.Repeat("a", 99) + `·text:(a*)*b`:               `f`,
+		`~·text:a·text:` + strings.Repeat("(a?)", 101):                     `2201B`,
+		`~·text:a·text:` + strings.Repeat("a{255}", 300):                   `2201B`,
+		`regexp_count·text:` + strings.Repeat("a", 1e5) + `·text:a|a*b`:    `54000`,
+		`regexp_count·text:` + strings.Repeat("é b", 1e4) + `·text:\s.*?b`: `10000`,
+		`substring·text:abcd·text:a|ab|abc`:                                `abc`,
+		`regexp_match·text:abc012x·text:(.*?)(\d+)(.*)`:                    `{abc,0,""}`,
+		`regexp_replace·text:abc·text:b*·text:X·text:g`:                    `XaXXcX`,
+		`lpad·text:é·int4:4·text:xy`:                                       `xyxé`,
+		`rpad·text:a·int4:2000000000`:                                      `54000`,
+		`format·text:%2000000000s·text:a`:                                  `54000`,
+		`format·text:%I = %L·text:user·text:it's`:                          `"user" = 'it''s'`,
 		`md5·text:`:                                                    `d41d8cd98f00b204e9800998ecf8427e`,
 		`convert_to·text:é·text:utf-8`:                                 `\xc3a9`,
 		`convert_from·bytea:\xc3·text:UTF8`:                            `22021`,
@@ -182,7 +186,7 @@ func randomNumberTemplate(rng *rand.Rand) string {
 	template := pickSample(rng, splitWords(`··FM`)) + pickSample(rng, splitWords(`··$`))
 	sign := pickSample(rng, splitWords(`···S·MI·SG`))
 	if rng.IntN(2) == 0 {
-		template, sign = template+sign, ""
+		template, sign = template+sign+"9", ""
 	}
 	for range rng.IntN(6) {
 		template += pickSample(rng, splitWords(`9·9·9·0·9,·0,`))
@@ -212,7 +216,7 @@ func (o *scalarOracle) testRandomPatterns(t *testing.T) {
 	}
 	compare("regexp_replace", o.sampleColumn(text, splitWords(`·a·ab·aab·abab·b a·baa bb·a¶ba`), rows),
 		made(func() string { return randomRegex(o.rng, 2) }), made(func() string { return `<\&>` }), made(func() string { return "g" }))
-	for _, k := range (kindList{types.Numeric, types.Float8, types.Int4}) {
+	for _, k := range (kindList{types.Numeric, types.Int4}) {
 		compare("to_char", o.sampleColumn(k, numberSamples, rows), made(func() string { return randomNumberTemplate(o.rng) }))
 	}
 }

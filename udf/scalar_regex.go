@@ -97,21 +97,48 @@ func (s regexSignature) kernel(f func(*regexRow) error) func() Kernel {
 			if err := row.load(r, &s); err != nil {
 				return err
 			}
-			return f(row)
+			if err := f(row); err != nil || !row.pattern.overspent() {
+				return err
+			}
+			r.out.Truncate(r.i)
+			return errRegexTooCostly
 		}
 	})
 }
 
-func (s regexSignature) registerRows(result types.Kind, f func(r *regexRow, added func() bool) error) {
+func (s regexSignature) registerRows(result types.Kind, f func(r *regexRow, added func() bool)) {
 	builtinRows(s.name, s.args, []types.Field{{Type: result.Type()}}, func() rowsFunc {
 		row := newRegexRow()
 		return func(r *kernelRow, _ []*column.Vector, added func() bool) error {
 			if err := row.load(r, &s); err != nil {
 				return err
 			}
-			return f(row, added)
+			if len(row.text) > longRegexText {
+				if err := row.rehearse(&s); err != nil {
+					return err
+				}
+			}
+			f(row, added)
+			return nil
 		}
 	})
+}
+
+// rehearse goes through the matches in a long text, because a table function
+// must fail before its first row.
+func (r *regexRow) rehearse(s *regexSignature) error {
+	for match := range r.pattern.all(r.text, 0) {
+		if groupsSize(match) > maxBuiltValue {
+			return errBuiltTooLarge
+		}
+		if s.allowsGlobal && !r.pattern.global {
+			break
+		}
+	}
+	if r.pattern.overspent() {
+		return errRegexTooCostly
+	}
+	return r.pattern.begin(r.text)
 }
 
 // optionalBytes reads an argument that some overloads lack. It is never the first.
@@ -170,7 +197,7 @@ func (r *regexRow) load(row *kernelRow, s *regexSignature) error {
 	case r.nth < 0:
 		r.nth = 1
 	}
-	return r.pattern.checkText(r.text)
+	return r.pattern.begin(r.text)
 }
 
 // wanted yields the nth match, or all.
@@ -222,22 +249,13 @@ func regexMatch(r *regexRow) error {
 	return r.putAppended(r.out.Data)
 }
 
-func regexMatches(r *regexRow, added func() bool) error {
-	// An error must come before the first row, so a text that is long enough to cause one is read twice.
-	if int64(len(r.text))*int64(r.pattern.groups()) > maxBuiltValue {
-		for match := range r.wanted {
-			if groupsSize(match) > maxBuiltValue {
-				return errBuiltTooLarge
-			}
-		}
-	}
+func regexMatches(r *regexRow, added func() bool) {
 	for match := range r.wanted {
 		r.appendGroups(match)
 		if r.out.EndBytes(); !added() {
 			break
 		}
 	}
-	return nil
 }
 
 func regexSubstring(r *regexRow) error {
@@ -306,13 +324,12 @@ func regexSplitToArray(r *regexRow) error {
 	return r.putBuilt(r.out.Data)
 }
 
-func regexSplitToTable(r *regexRow, added func() bool) error {
+func regexSplitToTable(r *regexRow, added func() bool) {
 	for piece := range r.pattern.split(r.text) {
 		if r.out.AppendBytes(piece); !added() {
 			break
 		}
 	}
-	return nil
 }
 
 // stringToTable splits into characters if the delimiter is NULL, and not at all if it is empty.

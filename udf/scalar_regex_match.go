@@ -2,8 +2,10 @@ package udf
 
 import (
 	"bytes"
+	"io"
 	"iter"
 	"regexp"
+	"regexp/syntax"
 	"sort"
 	"unicode"
 	"unicode/utf8"
@@ -11,8 +13,39 @@ import (
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-// maxRegexSource bounds a pattern once its classes are spelled out.
-const maxRegexSource = 1 << 20
+// The limits of a pattern once its classes and counts are spelled out. Matching
+// takes memory in proportion to the product of the last two.
+const (
+	maxRegexSource       = 1 << 20
+	maxRegexInstructions = 1 << 16
+	maxRegexGroups       = 100
+)
+
+// Each search is linear, but may read far past its match, and the next one reads
+// that again. So a long text is read through a meter.
+const (
+	longRegexText      = 4 << 10
+	maxRegexReadings   = 32
+	regexReadAllowance = 1 << 22
+)
+
+var errRegexTooCostly = sqlerr.New(sqlerr.ProgramLimitExceeded, "regular expression is too costly to match repeatedly in a text of this length").
+	WithHint("Avoid parts such as .* that read far ahead and then fail.")
+
+// meteredText is an io.RuneReader that ends early once its allowance is spent.
+type meteredText struct {
+	rest      []byte
+	allowance int64
+}
+
+func (m *meteredText) ReadRune() (rune, int, error) {
+	if m.allowance--; m.allowance < 0 || len(m.rest) == 0 {
+		return 0, 0, io.EOF
+	}
+	c, size := utf8.DecodeRune(m.rest)
+	m.rest = m.rest[size:]
+	return c, size, nil
+}
 
 var errRegexWordBoundary = sqlerr.Unsupported("a word boundary in text with letters beyond ASCII", `Write (^|\W) or (\W|$) instead.`)
 
@@ -27,6 +60,8 @@ type regexPattern struct {
 	// resumed, cut and resumedCut match one more character before it, after it,
 	// or both. In all variants, the first group is the match proper.
 	variants [4]*regexp.Regexp
+
+	meter meteredText
 }
 
 const (
@@ -48,6 +83,9 @@ func compileRegex(pattern, flags []byte) (*regexPattern, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !isModestRegex(part.source) {
+		return nil, errRegexComplex
+	}
 	p := &regexPattern{regexOptions: t.regexOptions, shortest: part.preference == prefersShortest, looksBack: t.looksBack, wordBoundaries: t.wordBoundaries}
 	for variant := range p.variants {
 		source := "(" + part.source + ")"
@@ -57,11 +95,8 @@ func compileRegex(pattern, flags []byte) (*regexPattern, error) {
 		if variant&regexCut != 0 {
 			source += anyCharacter
 		}
-		switch {
-		case variant&regexResumed != 0 && !p.looksBack, variant&regexCut != 0 && !p.shortest:
+		if variant&regexResumed != 0 && !p.looksBack || variant&regexCut != 0 && !p.shortest {
 			continue
-		case len(source) > maxRegexSource:
-			return nil, errRegexComplex
 		}
 		if p.variants[variant], err = regexp.Compile(source); err != nil {
 			return nil, errRegexComplex // the translator has checked the syntax
@@ -73,8 +108,25 @@ func compileRegex(pattern, flags []byte) (*regexPattern, error) {
 	return p, nil
 }
 
-// checkText refuses a text in which package regexp would see other words than PostgreSQL.
-func (p *regexPattern) checkText(text []byte) error {
+func isModestRegex(source string) bool {
+	if len(source) > maxRegexSource {
+		return false
+	}
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil || tree.MaxCap() > maxRegexGroups {
+		return false
+	}
+	program, err := syntax.Compile(tree.Simplify())
+	return err == nil && len(program.Inst) <= maxRegexInstructions
+}
+
+// overspent reports whether searches since begin were cut short, which voids their results.
+func (p *regexPattern) overspent() bool { return p.meter.allowance < 0 }
+
+// begin prepares for searches in a text. It refuses one in which package regexp
+// would see other words than PostgreSQL.
+func (p *regexPattern) begin(text []byte) error {
+	p.meter.allowance = maxRegexReadings*int64(len(text)) + regexReadAllowance
 	if p.wordBoundaries && bytes.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII && isAlphanumeric(c) }) {
 		return errRegexWordBoundary
 	}
@@ -113,8 +165,14 @@ func (p *regexPattern) findVariant(variant int, text []byte, from int) []int {
 		_, size := utf8.DecodeLastRune(text[:from])
 		variant, from = variant|regexResumed, from-size
 	}
-	match := p.variants[variant].FindSubmatchIndex(text[from:])
-	if match == nil {
+	var match []int
+	if len(text)-from > longRegexText {
+		p.meter.rest = text[from:]
+		match = p.variants[variant].FindReaderSubmatchIndex(&p.meter)
+	} else {
+		match = p.variants[variant].FindSubmatchIndex(text[from:])
+	}
+	if match == nil || p.overspent() {
 		return nil
 	}
 	for i, offset := range match {
