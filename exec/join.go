@@ -170,30 +170,41 @@ func (j *join) probe(side int, b *column.Batch, i int, table *joinTable) error {
 	if !found {
 		return err
 	}
-	other := &j.sides[1-side]
-	columns := j.pairs.Columns[other.from:other.to]
 	for next := table.Contents.first(slot); next != 0; {
 		e := next
 		row, weight, after := table.Contents.entry(e)
 		if next = after; weight == 0 {
 			continue
 		}
-		column.DecodeRow(columns, row)
-		if other.Expiry != nil && columns[other.Expiry.Time].Ints[j.pairs.Rows] < other.horizon {
-			// The row has expired, though its slice lives on.
-			for _, v := range columns {
-				v.Truncate(j.pairs.Rows)
-			}
-			continue
+		copies := int64(1)
+		if j.spec.Final { // append-only rows have no weights
+			copies, weight = weight, 1
 		}
-		j.probes, j.partners = append(j.probes, int32(i)), append(j.partners, keptRow{table, slot, e})
-		if j.pairs.EndRow(weight * b.Weight(i)); j.pairs.Rows >= j.flow.config.BatchRows {
-			if err := j.sendPairs(side, b); err != nil {
+		for range copies {
+			if err := j.addPair(side, b, i, row, weight, keptRow{table, slot, e}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (j *join) addPair(side int, b *column.Batch, i int, row []byte, weight int64, kept keptRow) error {
+	other := &j.sides[1-side]
+	columns := j.pairs.Columns[other.from:other.to]
+	column.DecodeRow(columns, row)
+	if other.Expiry != nil && columns[other.Expiry.Time].Ints[j.pairs.Rows] < other.horizon {
+		// The row has expired, though its slice lives on.
+		for _, v := range columns {
+			v.Truncate(j.pairs.Rows)
+		}
+		return nil
+	}
+	j.probes, j.partners = append(j.probes, int32(i)), append(j.partners, kept)
+	if j.pairs.EndRow(weight * b.Weight(i)); j.pairs.Rows < j.flow.config.BatchRows {
+		return nil
+	}
+	return j.sendPairs(side, b)
 }
 
 func (j *join) sendPairs(side int, b *column.Batch) error {

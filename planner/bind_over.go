@@ -183,6 +183,9 @@ func (b *binder) windowFunction(e *ast.Call, call *windowCall, c exprContext) ty
 		refuseCall(e, b.exprs(e.Args, c), 0)
 	}
 	count := func(arg ast.Expr, least int64) int64 {
+		if len(columnsOf(nil, b.expr(arg, c))) > 0 {
+			unsupported(arg, "a count of "+e.Name+" that differs from row to row", "Write a constant.")
+		}
 		v := b.constant(arg, types.Int4, "the count of "+e.Name)
 		switch {
 		case v.IsNull(0) && b.Describing:

@@ -37,12 +37,19 @@ func (b *binder) where(input *node, e ast.Expr, names scope) *node {
 	}
 	op := new(lifetime)
 	if starts != nil {
-		op.from = b.function(e, "greatest", starts...)
+		op.from = b.extreme("greatest", starts)
 	}
 	if ends != nil {
-		op.until = b.function(e, "least", ends...)
+		op.until = b.extreme("least", ends)
 	}
 	return b.newNode(op, []*node{filtered(input, plain)})
+}
+
+func (b *binder) extreme(name string, times []*plan.Expr) *plan.Expr {
+	if len(times) == 1 {
+		return times[0]
+	}
+	return b.function(nowhere, name, times...)
 }
 
 // solveForNow restates a comparison as: now() is before, or else after, some time.

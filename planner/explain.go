@@ -27,7 +27,8 @@ func (p *Planner) Explain(physical *plan.Plan, continuous bool) []string {
 			x.draw(fmt.Sprintf("Fragment %d, on each edge node with %s", i+1, p.Catalog.Get(in.Relation).Nodes), in.Fragment)
 		}
 	}
-	return append(x.lines, x.warnings...)
+	slices.Sort(x.warnings)
+	return append(x.lines, slices.Compact(x.warnings)...)
 }
 
 type explainer struct {
@@ -239,6 +240,9 @@ func describeJoin(j *plan.Join, input []types.Field, split int, zone *time.Locat
 func describeOver(o *plan.Over, input []types.Field) string {
 	var parts []string
 	for _, f := range o.Functions {
+		if f.Name == "lead" && f.N < 0 {
+			f.Name = "lag"
+		}
 		parts = append(parts, f.Name)
 	}
 	if o.Top != nil {

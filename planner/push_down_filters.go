@@ -100,7 +100,7 @@ func (o *over) absorbAsTop(c *plan.Expr) bool {
 }
 
 func filtered(n *node, conditions []*plan.Expr) *node {
-	if len(conditions) == 0 {
+	if conditions = slices.DeleteFunc(slices.Clone(conditions), truth(true).Equal); len(conditions) == 0 {
 		return n
 	}
 	return &node{op: &filter{conditions: conditions}, inputs: []*node{n}, columns: n.columns}
