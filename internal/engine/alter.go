@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/headwater-sql/headwater/catalog"
+	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/session"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -66,9 +68,29 @@ func (s *sqlSession) replace(ctx context.Context, old, next *catalog.Object) err
 		next.ID, next.Revision = old.ID, old.Revision+1
 		return s.runtime.Alter(ctx, old, next)
 	}
-	backfilled, err := s.runtime.Replace(ctx, old, next)
+	backfilled, err := s.runtime.Replace(ctx, old, next, func() error { return s.awaitNodes(ctx, next) })
 	if err == nil && backfilled {
 		s.noteBackfill(next)
+	}
+	return err
+}
+
+// awaitNodes returns once every edge node that feeds a view has sent what it holds. A
+// node must be online both before and after the flush, which passes over the others.
+func (s *sqlSession) awaitNodes(ctx context.Context, view *catalog.Object) error {
+	before := s.hub.Online()
+	if err := s.hub.Flush(ctx); err != nil {
+		return err
+	}
+	status, err := s.runtime.Status(ctx)
+	after := s.hub.Online()
+	for _, node := range status.Nodes {
+		_, was := before[node.Name]
+		_, is := after[node.Name]
+		if (!was || !is) && slices.ContainsFunc(view.Plan.Inputs, func(in plan.Input) bool { return slices.Contains(node.Sources, in.Relation) }) {
+			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot replace %q while edge node %q is offline", view.Name, node.Name).
+				WithHint("The new view needs the node's history.")
+		}
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func (d diagnosis) findings() (sentences []string) {
 		case n.Map != nil && len(n.Map.Filters) > 0 && op.RowsIn > 0 && op.RowsOut == 0:
 			say("A filter has passed none of its %s: %s.", countRows(op.RowsIn), planner.DescribeOperator(d.plan, i, d.zone))
 		case n.Join != nil && op.RowsIn > 0 && op.RowsOut == 0 && d.emptySide(n) != "":
-			say("A join has had no rows from its %s input.", d.emptySide(n))
+			say("A join has given nothing, and has had no rows from its %s input since the server started.", d.emptySide(n))
 		case n.Join != nil && op.RowsIn > 0 && op.RowsOut == 0:
 			say("A join has rows on both sides, but has given none: %s.", planner.DescribeOperator(d.plan, i, d.zone))
 		case wait != "" && n.Aggregate != nil:
@@ -85,6 +85,8 @@ func (d diagnosis) waitingFor(index int) string {
 		if in := d.Inputs[n.Read.Input]; op.RowsOut == 0 && in.Rows == 0 {
 			return "rows of " + in.Object.Name
 		}
+	case n.Join != nil && op.RowsIn == 0 && d.Rows > 0:
+		// The counts began after its rows came.
 	case n.Join != nil:
 		if side := d.emptySide(n); op.RowsOut == 0 && side != "" {
 			return "rows from the " + side + " input"

@@ -24,6 +24,12 @@ func (r *Runtime) Flush(ctx context.Context) error {
 		if err := s.flush(ctx); err != nil {
 			return err
 		}
+		// Another listing takes what has just been read past the idle partitions.
+		if e := s.latest.Load(); e.idleAfter() > 0 {
+			if _, err := s.list(ctx); err != nil {
+				return e.failure(err)
+			}
+		}
 	}
 	if err := r.awaitInput(ctx, r.caughtUp); err != nil {
 		return err

@@ -10,6 +10,11 @@ import (
 	"github.com/headwater-sql/headwater/planner/plan"
 )
 
+const (
+	shortestListingPause = 50 * time.Millisecond
+	idleListingPause     = 500 * time.Millisecond
+)
+
 // idleness is where the loop and a source's shared reader agree on which partitions are
 // idle. The reader wakes a partition before it judges its rows, and learns in the same
 // step what has been promised without it. None of this is stored: after a restart every
@@ -19,10 +24,9 @@ type idleness struct {
 	// heard is when each partition last gave records, or was first listed.
 	heard map[string]time.Time
 	idle  map[string]bool
-	// promised is the source's published watermark.
+	// promised is the source's watermark, which the next epoch publishes if changed is set.
 	promised int64
-	// changed is set if a partition has become idle since the watermark was worked out.
-	changed bool
+	changed  bool
 }
 
 // raise says that from Offset on, a partition's watermark was at least Watermark. It is
@@ -50,26 +54,11 @@ func (id *idleness) stale() bool {
 	return id.changed
 }
 
-// watermark raises the promise to the least watermark of the partitions that are neither
-// idle nor ended or, if there are only idle ones, to the greatest of theirs.
+// watermark returns what can be promised, given how far all partitions have come.
 func (id *idleness) watermark(ps partitions) int64 {
 	id.mu.Lock()
 	defer id.mu.Unlock()
-	watermark := ps.watermark()
-	if len(id.idle) > 0 {
-		least, greatest := plan.End, plan.Beginning
-		for name, p := range ps {
-			if id.idle[name] {
-				greatest = max(greatest, p.Watermark)
-			} else if !p.Ended {
-				least = min(least, p.Watermark)
-			}
-		}
-		if watermark = least; least == plan.End {
-			watermark = greatest
-		}
-	}
-	id.promised, id.changed = max(id.promised, watermark), false
+	id.promised, id.changed = max(id.promised, ps.watermark()), false
 	return id.promised
 }
 
@@ -81,27 +70,57 @@ func (e *edition) idleAfter() time.Duration {
 	return time.Duration(min(e.object.EventTime.IdleAfter, plan.End/1000)) * time.Microsecond
 }
 
-// listingPause is the time between two listings, which are what confirms idleness.
-func (e *edition) listingPause() time.Duration {
-	if after := e.idleAfter(); after > 0 {
-		return min(listEvery, max(after/4, 50*time.Millisecond))
+// listingPause is the time between two listings. Time moves past idle partitions only
+// with a listing, so they are frequent while there are any.
+func (s *source) listingPause() time.Duration {
+	after, id := s.latest.Load().idleAfter(), &s.idleness
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	switch {
+	case after == 0:
+		return listEvery
+	case len(id.idle) > 0:
+		return min(max(after/4, shortestListingPause), idleListingPause)
 	}
-	return listEvery
+	return min(max(after/4, shortestListingPause), listEvery)
 }
 
-// noteIdle marks the partitions that a listing, begun at asked, shows to be read to
-// their ends, and that had been silent for long enough by then.
-func (s *source) noteIdle(ends []connectors.Partition, asked time.Time) {
+// passIdle takes in a listing that began at asked, when the partitions stood at before.
+// One is idle if it had been silent for long enough, and the listing shows nothing more
+// in it. The promise rises to the least watermark of the others or, if there are none,
+// to the greatest of the idle ones.
+//
+// Only watermarks from before the listing count. So a burst that is written to all
+// partitions is not late in those that the reader happens to reach last.
+func (s *source) passIdle(before partitions, ends []connectors.Partition, asked time.Time) {
 	id, after := &s.idleness, s.idleAfter()
 	id.mu.Lock()
 	defer id.mu.Unlock()
+	clear(id.idle)
 	for _, end := range ends {
 		heard, known := id.heard[end.Name]
 		if !known {
 			id.heard[end.Name] = asked
-		} else if after > 0 && !id.idle[end.Name] && asked.Sub(heard) >= after && s.progress.value.Partitions[end.Name].Offset >= end.End {
-			id.idle[end.Name], id.changed = true, true
+		} else if p, listed := before[end.Name]; listed && after > 0 && !p.Ended && asked.Sub(heard) >= after && p.Offset >= end.End {
+			id.idle[end.Name] = true
 		}
+	}
+	if len(id.idle) == 0 || len(before) < len(s.progress.value.Partitions) {
+		return
+	}
+	watermark, greatest := plan.End, plan.Beginning
+	for name, p := range before {
+		if id.idle[name] {
+			greatest = max(greatest, p.Watermark)
+		} else if !p.Ended {
+			watermark = min(watermark, p.Watermark)
+		}
+	}
+	if watermark == plan.End {
+		watermark = greatest
+	}
+	if watermark > id.promised {
+		id.promised, id.changed = watermark, true
 	}
 }
 

@@ -17,7 +17,10 @@ import (
 // Replace builds a view beside an old one, and then gives it that one's ID and name, in
 // one epoch and one checkpoint. Whatever reads the old view is sent the difference.
 // Until then the new one is transient, so a crash or a failure leaves the old.
-func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object) (backfilled bool, err error) {
+//
+// awaitNodes is called before the switch, if edge nodes feed the new view. It returns
+// once they have all sent their history.
+func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object, awaitNodes func() error) (backfilled bool, err error) {
 	next.Transient, next.Successor = true, true
 	if err := r.do(ctx, func() error { return r.checkSuccessor(old, next) }); err != nil {
 		return false, err
@@ -25,7 +28,15 @@ func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object) (backf
 	if backfilled, err = r.Create(ctx, next); err != nil {
 		return false, err
 	}
-	if err := r.do(ctx, func() error { return r.succeed(old, next) }); err != nil {
+	if next.ReadsNodes() {
+		if err = r.Checkpoint(ctx); err == nil { // nodes hear only of what is durable
+			err = awaitNodes()
+		}
+	}
+	if err == nil {
+		err = r.do(ctx, func() error { return r.succeed(old, next) })
+	}
+	if err != nil {
 		return false, errors.Join(err, r.Drop(context.Background(), true, next.ID))
 	}
 	return backfilled, r.Checkpoint(context.Background())
@@ -44,9 +55,6 @@ func keepsColumns(old, next *catalog.Object) bool {
 func (r *Runtime) checkSuccessor(old, next *catalog.Object) error {
 	if r.catalog.Get(old.ID) != old {
 		return changedMeanwhile(old)
-	}
-	if next.ReadsNodes() {
-		return sqlerr.Unsupported("replacing a view by one that reads edge nodes", "Create it under another name, FLUSH, and then swap the names.")
 	}
 	if dependants := r.catalog.Dependants(old.ID); len(dependants) > 0 && !keepsColumns(old, next) {
 		return cannotReplace(old, dependants[0], "needs its columns to stay first, with the same types")
@@ -140,6 +148,9 @@ func (r *Runtime) handover(from, to *relation) (difference []*column.Batch, err 
 		reader := in.dataflow.object
 		if old.AppendOnly() && len(difference) > 0 && difference[0].Weight(0) < 0 {
 			return nil, cannotReplace(old, reader, "cannot take back rows, and the new query lacks some of the old ones")
+		}
+		if keep := old.Retain; keep != nil && !next.AppendOnly() && to.progress.value.Watermarks[keep.Column] < from.progress.value.Retained.Floor {
+			return nil, cannotReplace(old, reader, "holds forgotten rows of times that the new query may still change")
 		}
 		for c, promised := range from.progress.value.Watermarks {
 			if !r.actsOn(in, c) {

@@ -181,7 +181,7 @@ func (s *source) watch(ctx context.Context, n int) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(s.latest.Load().listingPause()):
+		case <-time.After(s.listingPause()):
 		}
 		if known, err := s.list(ctx); err != nil {
 			return err
@@ -195,6 +195,14 @@ func (s *source) watch(ctx context.Context, n int) error {
 // now known. A new one starts at the published watermark. The partitions of a
 // bounded source are those that it had when it was first listed.
 func (s *source) list(ctx context.Context) (known partitions, err error) {
+	var before partitions
+	err = s.runtime.do(ctx, func() error {
+		before = maps.Clone(s.progress.value.Partitions)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	asked := time.Now()
 	ends, err := s.latest.Load().connector.Partitions(ctx)
 	if err != nil {
@@ -208,7 +216,7 @@ func (s *source) list(ctx context.Context) (known partitions, err error) {
 				s.progress.change().Partitions[p.Name] = partition{Watermark: progress.Watermark, Start: progress.Watermark}
 			}
 		}
-		s.noteIdle(ends, asked)
+		s.passIdle(before, ends, asked)
 		s.ends, known = ends, maps.Clone(progress.Partitions)
 		return nil
 	})

@@ -89,7 +89,7 @@ func (r *Runtime) Status(ctx context.Context) (status Status, err error) {
 			}
 		}
 		for _, d := range r.dataflows {
-			if !d.object.Transient {
+			if !d.object.Transient || d.object.Successor {
 				status.Dataflows = append(status.Dataflows, d.status())
 			}
 		}
