@@ -153,7 +153,7 @@ func (c *Cluster) StopNode(name string) {
 
 func (c *Cluster) awaitNode(name, status string) {
 	c.t.Helper()
-	watcher := dial(c.t, c.url(), nil, false)
+	watcher := dial(c.t, c.URL(), nil, false)
 	defer watcher.close()
 	query := fmt.Sprintf("SELECT 1 FROM hw.nodes WHERE name = '%s' AND status = '%s'", name, status)
 	for deadline := time.Now().Add(patience); len(watcher.exec(c.t, query).Rows) == 0; time.Sleep(2 * time.Millisecond) {
@@ -195,7 +195,8 @@ func (c *Cluster) output(pattern string) []string {
 	return sorted(lines)
 }
 
-func (c *Cluster) url() string { return c.server.URL() + "?sslmode=disable" }
+// URL is where other clients can connect, until the next restart.
+func (c *Cluster) URL() string { return c.server.URL() + "?sslmode=disable" }
 
 // Exec runs one statement on the main connection.
 func (c *Cluster) Exec(sql string) Result {
@@ -221,7 +222,7 @@ func (c *Cluster) exec(connection, sql string) Result {
 	if c.clients[connection] == nil {
 		settings := map[string]string{"TimeZone": "UTC"}
 		maps.Copy(settings, c.settings[connection])
-		c.clients[connection] = dial(c.t, c.url(), settings, c.config.Extended)
+		c.clients[connection] = dial(c.t, c.URL(), settings, c.config.Extended)
 	}
 	r := c.clients[connection].exec(c.t, sql)
 	verb, _, _ := strings.Cut(r.Tag, " ")

@@ -33,7 +33,7 @@ func (c *Cluster) subscribe(name, sql string) {
 		c.t.Fatalf("subscription %s is still open", name)
 	}
 	// Always the simple protocol: the extended one may describe the rows sooner.
-	subscriber := dial(c.t, c.url(), nil, false)
+	subscriber := dial(c.t, c.URL(), nil, false)
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &subscription{cancel: cancel, rows: make(chan []string)}
 	timeout := time.AfterFunc(patience, cancel)
