@@ -54,6 +54,8 @@ type stream struct {
 	single bool
 	// stored is set if the rows derive from tables and views alone.
 	stored bool
+	// constant is set if they derive from VALUES alone.
+	constant bool
 	// input is the server's input that a fragment will feed.
 	input int
 }

@@ -52,7 +52,8 @@ func (l *lowering) join(n *node, op *join) stream {
 	joined := stream{
 		graph: l.server, join: &plan.Node{Join: spec}, columns: map[columnID]*plan.Expr{},
 		appendOnly: inputsAppendOnly && op.isInner() || spec.Final, stored: sides[0].stored && sides[1].stored,
-		times: l.boundJoin(spec, sides, bounds),
+		constant: sides[0].constant && sides[1].constant,
+		times:    l.boundJoin(spec, sides, bounds),
 	}
 	offset := 0
 	for i, side := range sides {

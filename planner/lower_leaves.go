@@ -64,6 +64,6 @@ func (l *lowering) ship(s *stream, last int) int {
 }
 
 func (l *lowering) values(op *values) stream {
-	s := stream{graph: l.server, appendOnly: true, single: true, stored: true, times: map[columnID]plan.Time{}}
+	s := stream{graph: l.server, appendOnly: true, single: true, stored: true, constant: true, times: map[columnID]plan.Time{}}
 	return l.then(s, plan.Node{Values: &plan.Values{Rows: op.rows}}, op.fields)
 }

@@ -84,14 +84,14 @@ func (l *lowering) timed(s stream, spec *plan.Lifetime, columns []*plan.Expr) st
 
 // mortal applies state_ttl to a stream whose rows an operator would keep for good.
 func (l *lowering) mortal(s stream, ids []columnID) stream {
-	if l.ttl == 0 || !s.appendOnly || s.stored {
+	if l.ttl == 0 || !s.appendOnly || s.constant {
 		return s
 	}
 	return l.timed(l.toServer(s, ids), &plan.Lifetime{TTL: l.ttl}, l.refs(ids))
 }
 
 func (l *lowering) union(n *node, op *union) stream {
-	all := stream{graph: l.server, appendOnly: true, stored: true, times: map[columnID]plan.Time{}}
+	all := stream{graph: l.server, appendOnly: true, stored: true, constant: true, times: map[columnID]plan.Time{}}
 	var from []int
 	var times [2][]plan.Time
 	for i, input := range n.inputs {
@@ -102,7 +102,7 @@ func (l *lowering) union(n *node, op *union) stream {
 			ids, times[i] = append(ids, source), append(times[i], s.times[source])
 		}
 		from = append(from, l.materialise(s, l.refs(ids)))
-		all.appendOnly, all.stored = all.appendOnly && s.appendOnly, all.stored && s.stored
+		all.appendOnly, all.stored, all.constant = all.appendOnly && s.appendOnly, all.stored && s.stored, all.constant && s.constant
 	}
 	for c, t := range l.unionTimes(times[0], times[1]) {
 		all.times[n.columns[c]] = t
