@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// This file and the two beside it make up SQL. To cover more of it, add a line to
+// This file and the others named generate_* make up SQL. To cover more of it, add a line to
 // forms, aggregates or shapes.
 //
 // Nothing that they make may fail, or have an answer that SQL leaves open. So
 // divisors go through nullif, values are folded into a small range before they
 // are used again, floats are multiples of a quarter, whose sums are exact in any
 // order, and numerics have one scale, so that equal ones are spelled alike.
+// Wherever the order of rows shows, only rows that look the same are tied.
 
 // kind is a type, as a cast spells it.
 type kind string
@@ -26,9 +27,12 @@ const (
 	text      kind = "text"
 	boolean   kind = "boolean"
 	timestamp kind = "timestamp"
+	date      kind = "date"
+	array     kind = "int[]"
+	jsonb     kind = "jsonb"
 )
 
-var kinds = []kind{integer, integer, bigint, float, numeric, text, boolean, timestamp}
+var kinds = []kind{integer, integer, integer, bigint, float, numeric, text, text, boolean, timestamp, date, array, jsonb}
 
 // value is an expression or a column.
 type value struct {
@@ -56,6 +60,10 @@ type generator struct {
 	*rand.Rand
 	relations []*relation
 	aliases   int
+	// outer has the columns of the queries around the one being made.
+	outer scope
+	// scans is how many more relations the query should read. It may read a few more.
+	scans int
 }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
@@ -77,6 +85,12 @@ func (g *generator) literal(k kind) string {
 		spelled = pick(g, "", "a", "A", "ab", "b")
 	case boolean:
 		spelled = fmt.Sprint(g.oneIn(2))
+	case date:
+		spelled = fmt.Sprint("1970-01-0", n+2)
+	case array:
+		spelled = pick(g, "{}", "{1}", "{1,2}", "{2,NULL}", "{0,0,3}")
+	case jsonb:
+		spelled = pick(g, `1`, `"a"`, `null`, `[1, 2]`, `{"a": 1}`, `{"a": [1], "b": "a"}`)
 	case timestamp:
 		return instant(g.IntN(30))
 	}
@@ -96,33 +110,53 @@ var forms = map[kind][]string{
 	integer: {
 		"({int} + {int})", "({int} - {int})", "({int} * {int} % 7)", "({int} / nullif({int}, 0))",
 		"abs({int})", "length({text})", "({bigint} % 5)::int", "({boolean})::int",
+		"({date} - {date})", "cardinality({int[]})", "({int[]})[{int}]",
 	},
 	bigint:    {"({bigint} + {int})", "({int})::bigint", "(-{bigint})"},
 	float:     {"({float8} + {float8})", "({float8} - {int})", "abs({float8})", "({numeric})::float8"},
 	numeric:   {"({numeric} + {numeric})", "({numeric} - {bigint})", "round({numeric} * {numeric} % 10, 2)"},
-	text:      {"left({text} || {text}, 3)", "upper({text})", "({int})::text", "substr({text}, 2)"},
+	text:      {"left({text} || {text}, 3)", "upper({text})", "({int})::text", "substr({text}, 2)", "({jsonb} ->> 'a')", "jsonb_typeof({jsonb})"},
 	timestamp: {"({timestamp} + INTERVAL '3 minutes')", "date_trunc('hour', {timestamp})"},
+	date:      {"({date} + {int} % 3)", "({timestamp})::date"},
+	array:     {"ARRAY[{int}, {int}]", "({int[]} || {int})[1:3]", "array_remove({int[]}, {int})"},
+	jsonb:     {"to_jsonb({int})", "({jsonb} -> 'a')", "({jsonb} -> 0)", "jsonb_build_object('a', {text})"},
 	boolean: {
 		"({T} = {T})", "({T} <> {T})", "({T} < {T})", "({T} >= {T})", "({int} <= {bigint})", "({numeric} > {float8})",
 		"({T} IS NULL)", "({T} IS NOT NULL)", "({T} IS DISTINCT FROM {T})", "({T} IN ({T}, {T}))", "({T} BETWEEN {T} AND {T})",
 		"({boolean} AND {boolean})", "({boolean} OR {boolean})", "({boolean} OR {boolean})", "(NOT {boolean})",
-		"({boolean} IS NOT FALSE)", "({text} LIKE 'a%')",
+		"({boolean} IS NOT FALSE)", "({text} LIKE 'a%')", "({int} = ANY ({int[]}))", "({jsonb} @> {jsonb})", "({date} < {timestamp})",
 	},
 }
 
 // formsOfAnyKind have the kind T.
 var formsOfAnyKind = []string{"CASE WHEN {boolean} THEN {T} ELSE {T} END", "coalesce({T}, {T})", "nullif({T}, {T})", "greatest({T}, {T})"}
 
-// aggregates lists the calls that give each kind, besides min and max.
+// aggregates lists the calls that give each kind, and take their input in any order.
 var aggregates = map[kind][]string{
-	bigint:  {"count(*)", "count({T})", "sum({int})"},
-	float:   {"sum({float8})"},
-	numeric: {"sum({numeric})", "avg({int})", "avg({bigint})", "avg({numeric})", "var_pop({int})"},
-	boolean: {"bool_and({boolean})", "bool_or({boolean})"},
+	integer:   {"min({int})", "max({int})"},
+	bigint:    {"count(*)", "count({T})", "sum({int})", "min({bigint})"},
+	float:     {"sum({float8})", "min({float8})", "max({float8})"},
+	numeric:   {"sum({numeric})", "avg({int})", "avg({bigint})", "avg({numeric})", "var_pop({int})", "max({numeric})"},
+	text:      {"min({text})", "max({text})"},
+	boolean:   {"bool_and({boolean})", "bool_or({boolean})"},
+	timestamp: {"min({timestamp})", "max({timestamp})"},
+	date:      {"min({date})", "max({date})"},
+	array:     {"min({int[]})", "max({int[]})"},
+}
+
+// sortingAggregates lists the calls that cannot stand before OVER. @ stands for one
+// expression, of the kind that is the key.
+var sortingAggregates = map[kind][]value{
+	integer: {
+		{"array_agg(@ ORDER BY {T} DESC, @)", array}, {"array_agg(DISTINCT @ ORDER BY @ DESC)", array},
+		{"jsonb_agg(@ ORDER BY @ NULLS FIRST)", jsonb}, {"sum(DISTINCT @)", bigint}, {"avg(DISTINCT @)", numeric},
+	},
+	float: {{"percentile_cont(0.25) WITHIN GROUP (ORDER BY @)", float}, {"percentile_cont(0.5) WITHIN GROUP (ORDER BY @ DESC)", float}},
+	text:  {{"string_agg(@, '-' ORDER BY {T}, @)", text}, {"string_agg(DISTINCT @, '' ORDER BY @)", text}},
 }
 
 // folds bring an aggregate's result back into a small range, and to one scale.
-var folds = map[kind]string{bigint: "(%s %% 1000)", numeric: "round(%s %% 1000, 2)"}
+var folds = map[kind]string{bigint: "(%s %% 1000)", numeric: "round(%s %% 1000, 2)", array: "(%s)[1:6]"}
 
 // expr returns an expression that nests at most depth deep.
 func (g *generator) expr(s scope, k kind, depth int) string {
@@ -155,26 +189,37 @@ func (g *generator) condition(s scope) string {
 	return g.fill(pick(g, forms[boolean]...), s, pick(g, s...).kind, g.IntN(2))
 }
 
-// clause returns a keyword with a condition, or more often nothing.
-func (g *generator) clause(keyword string, s scope) string {
+func (g *generator) aggregate(s scope) value {
 	if !g.oneIn(3) {
-		return ""
+		return folded(g.plainAggregate(s))
 	}
-	return " " + keyword + " " + g.condition(s)
+	k := pick(g, s...).kind
+	call := pick(g, append([]value{
+		{"count(DISTINCT @)", bigint}, {"mode() WITHIN GROUP (ORDER BY @)", k},
+		{"percentile_disc(" + pick(g, "0", "0.3", "0.5", "1") + ") WITHIN GROUP (ORDER BY @" + pick(g, "", " DESC") + ")", k},
+	}, sortingAggregates[k]...)...)
+	call.sql = strings.ReplaceAll(g.fill(call.sql, s, pick(g, s...).kind, 0), "@", g.expr(s, k, g.IntN(2)))
+	return folded(g.filtered(call, s))
 }
 
-func (g *generator) aggregate(s scope) value {
-	k := pick(g, kinds...)
-	choices := aggregates[k]
-	if k != boolean {
-		choices = append(slices.Clone(choices), "min({"+string(k)+"})", "max({"+string(k)+"})")
+func (g *generator) plainAggregate(s scope) value {
+	k := pick(g, s...).kind
+	if aggregates[k] == nil || g.oneIn(2) {
+		k = pick(g, bigint, bigint, numeric, float, boolean)
 	}
-	call := g.fill(pick(g, choices...), s, pick(g, s...).kind, g.IntN(2))
+	return g.filtered(value{g.fill(pick(g, aggregates[k]...), s, pick(g, s...).kind, g.IntN(2)), k}, s)
+}
+
+func (g *generator) filtered(call value, s scope) value {
 	if g.oneIn(4) {
-		call += " FILTER (WHERE " + g.condition(s) + ")"
+		call.sql += " FILTER (WHERE " + g.condition(s) + ")"
 	}
-	if fold, ok := folds[k]; ok {
-		call = fmt.Sprintf(fold, call)
+	return call
+}
+
+func folded(call value) value {
+	if fold, ok := folds[call.kind]; ok {
+		call.sql = fmt.Sprintf(fold, call.sql)
 	}
-	return value{call, k}
+	return call
 }

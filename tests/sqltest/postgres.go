@@ -13,24 +13,46 @@ var (
 	materialized = regexp.MustCompile(`\b(CREATE|DROP) MATERIALIZED VIEW\b`)
 	watermark    = regexp.MustCompile(`,\s*WATERMARK FOR \w+ AS \w+( - INTERVAL '[^']*')?`)
 	windowCall   = regexp.MustCompile(
-		`\b(?:tumble|hop)\((\w+), (\w+), (INTERVAL '[^']*')(?:, (INTERVAL '[^']*'))?(?:, origin => ('[^']*'))?\)(?: AS (\w+))?`)
+		`\b(tumble|hop|cumulate)\((\w+), (\w+), (INTERVAL '[^']*')(?:, (INTERVAL '[^']*'))?(?:, origin => ('[^']*'))?\)(?: AS (\w+))?`)
+	sessionCall = regexp.MustCompile(`\bsession\((\w+), (\w+), (INTERVAL '[^']*')(?:, partition_by => (\w+))?\)(?: AS (\w+))?`)
 )
 
 // ForPostgres spells a statement for PostgreSQL. A materialized view becomes a
 // plain view, which is computed afresh whenever it is read. A table loses its
-// watermark. A call of tumble or hop on a named relation becomes a subquery that
-// lists, for each row, the windows that start at or before it and end after it.
+// watermark. A call of tumble, hop, cumulate or session on a named relation becomes
+// a subquery.
 func ForPostgres(sql string) string {
 	sql = materialized.ReplaceAllString(sql, "$1 VIEW")
 	sql = watermark.ReplaceAllString(sql, "")
-	return windowCall.ReplaceAllStringFunc(sql, func(call string) string {
-		m := windowCall.FindStringSubmatch(call)
-		relation, time, slide := m[1], m[2], m[3]
-		size, origin, alias := cmp.Or(m[4], slide), cmp.Or(m[5], "'1970-01-01'"), cmp.Or(m[6], relation)
-		return fmt.Sprintf("(SELECT r.*, window_start, window_start + %[4]s AS window_end FROM %[1]s AS r, "+
-			"generate_series(date_bin(%[3]s, r.%[2]s - %[4]s, %[5]s), r.%[2]s, %[3]s) AS window_start "+
-			"WHERE r.%[2]s < window_start + %[4]s) AS %[6]s", relation, time, slide, size, origin, alias)
-	})
+	return sessionCall.ReplaceAllStringFunc(windowCall.ReplaceAllStringFunc(sql, spellWindows), spellSessions)
+}
+
+// spellWindows lists, for each row, the windows that start at or before it and end after it.
+func spellWindows(call string) string {
+	m := windowCall.FindStringSubmatch(call)
+	relation, time, slide := m[2], m[3], m[4]
+	size, origin, alias := cmp.Or(m[5], slide), cmp.Or(m[6], "'1970-01-01'"), cmp.Or(m[7], relation)
+	form := "(SELECT r.*, window_start, window_start + %[4]s AS window_end FROM %[1]s AS r, " +
+		"generate_series(date_bin(%[3]s, r.%[2]s - %[4]s, %[5]s), r.%[2]s, %[3]s) AS window_start " +
+		"WHERE r.%[2]s < window_start + %[4]s) AS %[6]s"
+	if m[1] == "cumulate" {
+		form = "(SELECT r.*, window_start, window_end FROM %[1]s AS r, date_bin(%[4]s, r.%[2]s, %[5]s) AS window_start, " +
+			"generate_series(window_start + %[3]s, window_start + %[4]s, %[3]s) AS window_end " +
+			"WHERE r.%[2]s < window_end) AS %[6]s"
+	}
+	return fmt.Sprintf(form, relation, time, slide, size, origin, alias)
+}
+
+// spellSessions finds, for each row, the nearest times of its partition that have
+// no other within the gap before them, and after them.
+func spellSessions(call string) string {
+	m := sessionCall.FindStringSubmatch(call)
+	relation, time, gap, key, alias := m[1], m[2], m[3], cmp.Or(m[4], "0"), cmp.Or(m[5], m[1])
+	return fmt.Sprintf("(SELECT (r).*, max(t) FILTER (WHERE opens) OVER (PARTITION BY k ORDER BY t) AS window_start, "+
+		"min(t) FILTER (WHERE closes) OVER (PARTITION BY k ORDER BY t DESC) + %[3]s AS window_end "+
+		"FROM (SELECT r, %[4]s AS k, %[2]s AS t, (%[2]s <= lag(%[2]s) OVER w + %[3]s) IS NOT TRUE AS opens, "+
+		"(lead(%[2]s) OVER w <= %[2]s + %[3]s) IS NOT TRUE AS closes FROM %[1]s AS r WHERE %[2]s IS NOT NULL "+
+		"WINDOW w AS (PARTITION BY %[4]s ORDER BY %[2]s)) AS marked) AS %[5]s", relation, time, gap, key, alias)
 }
 
 // postgres is a schema of its own in a real PostgreSQL.
@@ -62,7 +84,7 @@ func (p *postgres) exec(connection, sql string) Result {
 		return Result{Tag: "FLUSH"}
 	}
 	if p.clients[connection] == nil {
-		settings := map[string]string{"search_path": p.schema, "default_transaction_isolation": "repeatable read"}
+		settings := map[string]string{"search_path": p.schema, "default_transaction_isolation": "repeatable read", "jit": "off"}
 		p.clients[connection] = dial(p.t, p.url, settings, false)
 	}
 	spelled := ForPostgres(sql)

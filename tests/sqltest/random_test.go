@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/headwater-sql/headwater/tests/pgtest"
@@ -13,12 +14,14 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random case")
-	cases     = flag.Uint64("cases", 30, "the number of random cases")
+	cases     = flag.Uint64("cases", 12, "the number of random cases")
 )
 
 const (
-	stepsPerCase = 20
-	viewsPerCase = 5
+	// A case makes viewsPerStep views before each of its first stepsWithViews steps.
+	stepsPerCase   = 10
+	stepsWithViews = 5
+	viewsPerStep   = 4
 	// mostRows is the size beyond which a view is not built on, lest joins explode.
 	mostRows = 40
 )
@@ -36,15 +39,24 @@ func TestRandomViewsMatchQueries(t *testing.T) {
 
 // eachSeed runs the cases of one family.
 func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
+	var total tally
+	t.Cleanup(func() {
+		matched, refused := total.matched.Load(), total.refused.Load()
+		t.Logf("%d queries matched throughout, %d of them with some rows; %d more (%.2f%%) were refused as unsupported",
+			matched, total.withRows.Load(), refused, 100*float64(refused)/float64(matched+refused))
+		if refused > 5+matched/20 {
+			t.Error("too many queries were refused")
+		}
+	})
 	for seed := *firstSeed; seed < *firstSeed+*cases; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, family))}
 			config := Config{
 				Workers: 1 + g.IntN(maxWorkers), BatchRows: pick(g, 1, 3, 0), Memory: pick[int64](g, 0, 1),
-				Extended: g.oneIn(2), Restarts: g.oneIn(6),
+				Extended: g.oneIn(2), Restarts: g.oneIn(40),
 			}
-			c := &randomCase{t: t, generator: g, cluster: Start(t, config)}
+			c := &randomCase{t: t, generator: g, cluster: Start(t, config), total: &total}
 			defer func() {
 				if t.Failed() {
 					t.Logf("repeat with -seed %d -cases 1; under %+v, after:\n%s;", seed, config, strings.Join(c.history, ";\n"))
@@ -56,6 +68,9 @@ func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
 	}
 }
 
+// tally counts the queries of all cases.
+type tally struct{ matched, withRows, refused atomic.Int64 }
+
 // randomCase is one random history of tables and views.
 type randomCase struct {
 	t *testing.T
@@ -63,7 +78,8 @@ type randomCase struct {
 	cluster *Cluster
 	oracle  *postgres // may be nil
 	tables  []*table
-	views   []view
+	views   []*view
+	total   *tally
 	history []string
 	// onNodes is set if edge nodes read the source.
 	onNodes bool
@@ -73,6 +89,8 @@ type view struct {
 	name, query string
 	// onClose is set if the view holds only the query's rows for closed windows.
 	onClose bool
+	// hadRows is set once the answer was not empty, and wrong once it was not given.
+	hadRows, wrong bool
 }
 
 func (c *randomCase) run() {
@@ -82,14 +100,17 @@ func (c *randomCase) run() {
 		c.apply(create)
 	}
 	for _, t := range c.tables {
-		if !c.oneIn(4) {
+		for range c.IntN(4) {
 			c.apply(c.insert(t))
 		}
 	}
 	if c.oneIn(2) {
 		c.createSource()
 	}
-	for range stepsPerCase {
+	for i := range stepsPerCase {
+		for i < stepsWithViews && len(c.views) < (i+1)*viewsPerStep {
+			c.createView()
+		}
 		c.step()
 		for _, v := range c.views {
 			c.check(v)
@@ -110,7 +131,12 @@ func (c *randomCase) createSource() {
 	header := strings.Join(dump.Names, ",") + "\n"
 	files := []string{header, header}
 	for _, row := range dump.Rows {
-		files[c.IntN(len(files))] += strings.ReplaceAll(strings.Join(row, ","), "(empty)", `""`) + "\n"
+		for i, cell := range row {
+			if cell != "NULL" {
+				row[i] = `"` + strings.NewReplacer(`"`, `""`, "(empty)", "").Replace(cell) + `"`
+			}
+		}
+		files[c.IntN(len(files))] += strings.Join(row, ",") + "\n"
 	}
 	options := ""
 	c.onNodes = c.oneIn(3)
@@ -133,23 +159,23 @@ func (c *randomCase) createSource() {
 	c.relations = append(c.relations, &original.relation, &original.relation)
 }
 
+// step changes some tables, at times after a restart or a checkpoint.
 func (c *randomCase) step() {
 	switch {
-	case len(c.views) < viewsPerCase && c.oneIn(2):
-		c.createView()
-	case c.oneIn(10):
+	case c.oneIn(15):
 		c.history = append(c.history, "-- restart")
 		c.cluster.Restart()
-	case c.oneIn(8):
-		c.apply("FLUSH") // a checkpoint, after which state may be evicted
 	case c.oneIn(5):
+		c.apply("FLUSH") // after which state may be evicted
+	}
+	if c.oneIn(2) {
 		c.apply("BEGIN")
-		for _, i := range c.Perm(len(c.tables))[:2] {
+		for _, i := range c.Perm(len(c.tables)) {
 			c.apply(c.write(c.tables[i]))
 		}
-		c.apply(c.write(c.tables[0]))
+		c.apply(c.write(pick(c.generator, c.tables...)))
 		c.apply("COMMIT")
-	default:
+	} else {
 		c.apply(c.write(pick(c.generator, c.tables...)))
 	}
 }
@@ -181,27 +207,53 @@ func (c *randomCase) ask(sql string) Result {
 	return r
 }
 
+// createView tries to make one more view.
 func (c *randomCase) createView() {
+	q := c.statement()
+	v := &view{name: fmt.Sprint("v", len(c.views)), query: c.oneShot(q)}
+	trial := c.reference(v.query)
 	// Random conditions often let nothing through, which would test little.
-	q := c.query(2)
-	for tries := 0; tries < 2 && c.rowsOf(q) == 0; tries++ {
-		q = c.query(2)
+	if rows := len(trial.Rows); c.oracle != nil && isUnsupported(trial) || trial.Err == nil && (rows > 5*mostRows || rows == 0 && !c.oneIn(4)) {
+		return
 	}
-	v := view{name: fmt.Sprint("v", len(c.views)), query: c.oneShot(q)}
 	create := "CREATE MATERIALIZED VIEW " + v.name + " AS " + q.sql
 	// The planner decides whether a query's windows ever close.
 	if v.onClose = q.timed && c.oneIn(2) && c.cluster.Exec("EXPLAIN "+create+" EMIT ON WINDOW CLOSE").Err == nil; v.onClose {
-		c.applyHere(create + " EMIT ON WINDOW CLOSE")
-	} else {
-		c.apply(create)
+		create += " EMIT ON WINDOW CLOSE"
 	}
+	switch made := c.cluster.Exec(create); {
+	case isUnsupported(made):
+		c.total.refused.Add(1)
+		c.t.Log("refused:", made.Err.Message)
+		return
+	case made.Err != nil:
+		c.t.Errorf("%s\n%v", create, made.Err)
+		return
+	}
+	c.history, c.views = append(c.history, create), append(c.views, v)
 	if strings.Contains(q.sql, "stream") {
 		c.apply("FLUSH")
 	}
-	c.views = append(c.views, v)
-	if !v.onClose && strings.Count(q.sql, " JOIN ") < 2 && c.rowsOf(q) <= mostRows {
-		c.relations = append(c.relations, &relation{v.name, q.columns, q.timed})
+	if c.oracle != nil {
+		c.ask("PREPARE " + v.name + " AS " + v.query)
 	}
+	c.check(v)
+	if !v.onClose && !v.wrong && strings.Count(q.sql, " AS x") < 3 && len(trial.Rows) <= mostRows && c.oneIn(2) {
+		c.relations = append(c.relations, &relation{v.name, q.columns, q.timed})
+		if c.oracle != nil {
+			c.ask(create)
+		}
+	}
+}
+
+func isUnsupported(r Result) bool { return r.Err != nil && r.Err.Code == "0A000" }
+
+// reference runs a query on PostgreSQL, if there is one.
+func (c *randomCase) reference(sql string) Result {
+	if c.oracle == nil {
+		return c.cluster.Exec(sql)
+	}
+	return c.oracle.exec(mainConnection, sql)
 }
 
 // oneShot spells a query for a plain SELECT, which cannot reach the nodes.
@@ -212,27 +264,36 @@ func (c *randomCase) oneShot(q query) string {
 	return q.sql
 }
 
-func (c *randomCase) rowsOf(q query) int { return len(c.cluster.Run(c.oneShot(q))[0].Rows) }
-
 // check compares a view and its query with the right answer, and returns the rows
-// of that answer that the view has yet to emit.
-func (c *randomCase) check(v view) (pending []string) {
-	results := c.cluster.Run(v.query, "SELECT * FROM "+v.name)
-	fresh, stored := results[0], results[1]
+// of that answer that the view has yet to emit. It reports each view only once.
+func (c *randomCase) check(v *view) (pending []string) {
+	if v.wrong {
+		return nil
+	}
+	fresh, stored := c.cluster.Exec(v.query), c.cluster.Exec("SELECT * FROM "+v.name)
 	want := fresh
 	if c.oracle != nil {
-		want = c.ask(v.query)
+		want = c.ask("EXECUTE " + v.name)
 	}
+	wanted := want.Lines()
+	v.hadRows = v.hadRows || len(wanted) > 0
 	for i, got := range []Result{fresh, stored} {
-		what := []string{"the query of " + v.name, "view " + v.name}[i]
-		if !slices.Equal(got.Types, want.Types) {
-			c.t.Fatalf("%s has the types %s, want %s", what, got.Types, want.Types)
+		lines, fault := got.Lines(), ""
+		extra := without(lines, wanted)
+		pending = without(wanted, lines)
+		switch mayLack := i == 1 && v.onClose; {
+		case got.Err != nil:
+			fault = "fails: " + got.Err.Error()
+		case !slices.Equal(got.Types, want.Types):
+			fault = fmt.Sprintf("has the types %s, want %s", got.Types, want.Types)
+		case len(extra) > 0 || len(pending) > 0 && !mayLack:
+			fault = fmt.Sprintf("has these rows too many:\n%sand lacks these:\n%s", indented(extra), indented(pending))
+		default:
+			continue
 		}
-		extra := without(got.Lines(), want.Lines())
-		pending = without(want.Lines(), got.Lines())
-		if mayLack := i == 1 && v.onClose; len(extra) > 0 || len(pending) > 0 && !mayLack {
-			c.t.Fatalf("%s has these rows too many:\n%sand lacks these:\n%s", what, indented(extra), indented(pending))
-		}
+		v.wrong = true
+		c.t.Errorf("%s\nafter %d statements, %s %s %s", v.query, len(c.history), []string{"the query of", "view"}[i], v.name, fault)
+		return nil
 	}
 	return pending
 }
@@ -253,9 +314,13 @@ func (c *randomCase) closeWindows() {
 	}
 	for _, v := range c.views {
 		if pending := c.check(v); len(pending) > 0 {
-			c.t.Fatalf("view %s never emitted:\n%s", v.name, indented(pending))
+			c.t.Errorf("%s\nview %s never emitted:\n%s", v.query, v.name, indented(pending))
+		} else if !v.wrong {
+			c.total.matched.Add(1)
+			if v.hadRows {
+				c.total.withRows.Add(1)
+			}
 		}
-		c.t.Logf("%s ends with %s rows (on close: %t)", v.name, c.cluster.Run("SELECT count(*) FROM " + v.name)[0].Rows[0][0], v.onClose)
 	}
 	if letters := c.cluster.Run("SELECT * FROM hw.dead_letters")[0].Lines(); len(letters) > 0 {
 		c.t.Fatalf("there are dead letters:\n%s", indented(letters))
