@@ -52,8 +52,8 @@ func (b *binder) inline(name ast.Name, view *catalog.Object) relation {
 // isolated binds a query with another planner's names.
 func (b *binder) isolated(p *Planner, q *ast.Query) (_ relation, err error) {
 	defer catch(&err)
-	caller, ctes := b.Planner, b.ctes
-	defer func() { b.Planner, b.ctes = caller, ctes }()
-	b.Planner, b.ctes = p, nil
+	caller, ctes, enclosing := b.Planner, b.ctes, b.enclosing
+	defer func() { b.Planner, b.ctes, b.enclosing = caller, ctes, enclosing }()
+	b.Planner, b.ctes, b.enclosing = p, nil, nil
 	return b.typedQuery(q), nil
 }
