@@ -41,6 +41,9 @@ func choose(all []candidate, args []types.Kind, operator bool) []candidate {
 		return all[i : i+1]
 	}
 	left := slices.DeleteFunc(all, func(c candidate) bool { return !accepts(c, args) })
+	if operator && !slices.ContainsFunc(args, types.Kind.IsArray) {
+		left = withoutArrays(left)
+	}
 	left = best(left, args, func(param, arg types.Kind) bool { return arg != types.Unknown && param == arg })
 	left = best(left, args, func(param, arg types.Kind) bool {
 		return arg != types.Unknown && (param == arg || param == category(arg))
@@ -54,6 +57,17 @@ func choose(all []candidate, args []types.Kind, operator bool) []candidate {
 		if fit := slices.DeleteFunc(slices.Clone(left), func(c candidate) bool { return !accepts(c, assumed) }); len(fit) == 1 {
 			return fit
 		}
+	}
+	return left
+}
+
+// withoutArrays keeps the candidates that take no array, if there are any. In
+// PostgreSQL those on arrays are polymorphic and so match no operand exactly,
+// which is why 'row ' || 1 is text.
+func withoutArrays(all []candidate) []candidate {
+	left := slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return slices.ContainsFunc(c.params, types.Kind.IsArray) })
+	if len(left) == 0 {
+		return all
 	}
 	return left
 }
