@@ -12,6 +12,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -103,6 +104,7 @@ type Dataflow struct {
 	ctx        context.Context // of the current epoch
 	epoch      Epoch
 	inputBytes int64
+	satisfied  bool
 }
 
 type worker struct {
@@ -180,7 +182,11 @@ func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 		w.failures, w.buffered, w.allowed = nil, 0, d.config.BufferBytes
 	}
 	for _, stage := range d.stages {
-		if err := d.runStage(stage, rows+d.exchanged(stage) >= parallelRows); err != nil {
+		err := d.runStage(stage, rows+d.exchanged(stage) >= parallelRows)
+		if d.satisfied = errors.Is(err, errSatisfied); d.satisfied {
+			break
+		}
+		if err != nil {
 			return Output{}, err
 		}
 	}
@@ -240,13 +246,11 @@ func (w *worker) finish(stage []int) (err error) {
 	return nil
 }
 
+// errSatisfied ends an epoch early, when the limit on the result has been reached.
+var errSatisfied = errors.New("no more rows are wanted")
+
 // Satisfied reports whether further input can no longer change the result.
-func (d *Dataflow) Satisfied() bool {
-	return slices.ContainsFunc(d.workers, func(w *worker) bool {
-		l, ok := w.sites[len(w.sites)-1].op.(*limit)
-		return ok && l.satisfied()
-	})
-}
+func (d *Dataflow) Satisfied() bool { return d.satisfied }
 
 // Watermarks returns the promise that holds for each column of the result.
 func (d *Dataflow) Watermarks() []int64 {

@@ -35,6 +35,7 @@ func (x *expand) push(_ int, b *column.Batch) error {
 		results, ordinals = results[:len(results)-1], results[len(results)-1]
 	}
 	call := udf.Call{Rows: b.Rows, Zone: x.flow.scope.Zone, Now: x.flow.scope.Now}
+	most := x.repeatsOf(b)
 	var row int
 	var ordinal int64
 	var err error
@@ -42,7 +43,7 @@ func (x *expand) push(_ int, b *column.Batch) error {
 		if ordinal++; ordinals != nil {
 			ordinals.AppendInt(ordinal)
 		}
-		if x.rows = append(x.rows, int32(row)); len(x.rows) >= x.flow.config.BatchRows {
+		if x.rows = append(x.rows, int32(row)); len(x.rows) >= most || len(results[0].Data) >= batchBytes {
 			err = x.send(b)
 		}
 		return err == nil

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -29,6 +30,9 @@ type join struct {
 	// probes has, for each pair found, the row of the pushed batch.
 	probes []int32
 	pairs  *column.Batch
+	// mostPairs is how many pairs of the pushed batch's rows make a batch, and
+	// keptBytes what the kept rows in the present one take.
+	mostPairs, keptBytes int
 	matchCounts
 }
 
@@ -110,6 +114,7 @@ func (j *join) push(side int, b *column.Batch) error {
 	own := &j.sides[side]
 	j.keys.fill(b, own.Keys)
 	j.homes, j.matches = resized(j.homes[:0], b.Rows), resized(j.matches[:0], b.Rows)
+	j.mostPairs = min(j.repeatsOf(b), cmp.Or(j.condition.most, math.MaxInt))
 	var r route
 	for i := range b.Rows {
 		if j.keys.hasNull(i, j.spec.NullsMatch) {
@@ -201,7 +206,8 @@ func (j *join) addPair(side int, b *column.Batch, i int, row []byte, weight int6
 		return nil
 	}
 	j.probes, j.partners = append(j.probes, int32(i)), append(j.partners, kept)
-	if j.pairs.EndRow(weight * b.Weight(i)); j.pairs.Rows < j.flow.config.BatchRows {
+	j.keptBytes += len(row)
+	if j.pairs.EndRow(weight * b.Weight(i)); j.pairs.Rows < j.mostPairs && j.keptBytes < batchBytes {
 		return nil
 	}
 	return j.sendPairs(side, b)
@@ -215,7 +221,7 @@ func (j *join) sendPairs(side int, b *column.Batch) error {
 		return err
 	}
 	defer func() {
-		j.probes, j.partners = j.probes[:0], j.partners[:0]
+		j.probes, j.partners, j.keptBytes = j.probes[:0], j.partners[:0], 0
 		j.pairs.Reset()
 	}()
 	for c, v := range b.Columns {

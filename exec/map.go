@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -15,6 +16,9 @@ type mapper struct {
 	*site
 	fields           []types.Field
 	filters, columns []evaluator
+	// most, unless it is 0, is how many rows may be computed at once. A constant is
+	// spelled out for each row, and some are large.
+	most int
 
 	failed  []udf.Failure
 	passed  []int32
@@ -28,7 +32,17 @@ func newMap(s *site, spec *plan.Map, input []types.Field) (*mapper, error) {
 		return nil, err
 	}
 	columns, err := s.flow.scope.compileAll(spec.Columns)
-	return &mapper{site: s, fields: input, filters: filters, columns: columns}, err
+	m, constants := &mapper{site: s, fields: input, filters: filters, columns: columns}, 0
+	for _, e := range slices.Concat(spec.Filters, spec.Columns) {
+		e.Contains(func(part *plan.Expr) bool {
+			constants += len(part.Value)
+			return false
+		})
+	}
+	if most := s.rowsOf(int64(constants)); most < s.flow.config.BatchRows {
+		m.most = most
+	}
+	return m, err
 }
 
 func (m *mapper) push(_ int, b *column.Batch) error { return m.apply(b, nil) }
@@ -54,6 +68,9 @@ func (m *mapper) sift(b *column.Batch, rows []int32) (in selection, some bool) {
 
 // apply is push for some rows of a batch, or for all if rows is nil.
 func (m *mapper) apply(b *column.Batch, rows []int32) error {
+	if all := (selection{batch: b, rows: rows}); m.most > 0 && all.len() > m.most {
+		return m.applyInParts(all)
+	}
 	in, some := m.sift(b, rows)
 	if !some {
 		return m.reportFailures(b)
@@ -69,6 +86,19 @@ func (m *mapper) apply(b *column.Batch, rows []int32) error {
 		m.project(in)
 	}
 	return m.emit(&m.view)
+}
+
+func (m *mapper) applyInParts(all selection) error {
+	part := make([]int32, 0, m.most)
+	for i := range all.len() {
+		if part = append(part, all.row(i)); len(part) == m.most || i == all.len()-1 {
+			if err := errors.Join(m.flow.ctx.Err(), m.apply(all.batch, part)); err != nil {
+				return err
+			}
+			part = part[:0]
+		}
+	}
+	return nil
 }
 
 // narrow keeps the selected rows that pass, and reports whether any did.

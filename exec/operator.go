@@ -70,6 +70,27 @@ func (s *site) flushIfFull(b *column.Batch) error {
 	return s.flush(b)
 }
 
+// batchBytes is roughly the most that repeating rows may put in one batch.
+const batchBytes = 16 << 20
+
+// rowsOf returns how many rows of the given size make a batch.
+func (s *site) rowsOf(bytes int64) int {
+	return int(max(1, min(batchBytes/max(bytes, 1), int64(s.flow.config.BatchRows))))
+}
+
+// repeatsOf returns how many copies of rows of b make a batch.
+func (s *site) repeatsOf(b *column.Batch) int {
+	widest := int64(0)
+	for _, v := range b.Columns {
+		longest := int64(0)
+		for i := 1; i < len(v.Offsets); i++ {
+			longest = max(longest, v.Offsets[i]-v.Offsets[i-1])
+		}
+		widest += longest
+	}
+	return s.rowsOf(widest)
+}
+
 // newBatch returns an empty batch of the operator's result.
 func (s *site) newBatch() *column.Batch { return column.NewBatch(types.Of(s.node.Fields)) }
 

@@ -84,16 +84,23 @@ func (l *limit) push(_ int, b *column.Batch) error {
 		to = min(plan.Add(spec.Count, from), rows)
 	}
 	l.seen += rows
-	if from = max(from, 0); from >= to {
-		return nil
+	if from = max(from, 0); from < to {
+		l.out.AppendRange(b, int(from), int(to))
 	}
-	l.out.AppendRange(b, int(from), int(to))
-	return l.flush(l.out)
+	if err := l.flush(l.out); err != nil || spec.Count < 0 || l.seen-spec.Offset < spec.Count || !l.boundsResult() {
+		return err
+	}
+	return errSatisfied
 }
 
-func (l *limit) satisfied() bool {
-	spec := l.node.Limit
-	return spec.Count >= 0 && l.seen-spec.Offset >= spec.Count
+// boundsResult reports whether only computing columns is left after the limit.
+func (l *limit) boundsResult() bool {
+	nodes := l.flow.plan.Nodes
+	last := len(nodes) - 1
+	for nodes[last].Map != nil {
+		last = nodes[last].From[0]
+	}
+	return last == l.index
 }
 
 func (*limit) finish() error { return nil }

@@ -25,7 +25,10 @@ func (w *window) push(_ int, b *column.Batch) error {
 	starts, ends := w.out.Columns[len(b.Columns)], w.out.Columns[len(b.Columns)+1]
 	// Times mostly repeat their neighbour's latest window, which saves a division.
 	latest, next := plan.End, plan.End
-	step := cmp.Or(spec.Step, spec.Size)
+	step, most := cmp.Or(spec.Step, spec.Size), b.Rows
+	if w.overlaps() {
+		most = w.repeatsOf(b)
+	}
 	for i, t := range times.Ints {
 		if times.IsNull(i) {
 			continue
@@ -44,16 +47,21 @@ func (w *window) push(_ int, b *column.Batch) error {
 			for end := start + spec.Size; end > t; end -= step {
 				w.rows = append(w.rows, int32(i))
 				starts.AppendInt(start)
-				ends.AppendInt(end)
-			}
-		}
-		if len(w.rows) >= max(b.Rows, w.flow.config.BatchRows) {
-			if err := w.send(b); err != nil {
-				return err
+				if ends.AppendInt(end); len(w.rows) < most {
+					continue
+				}
+				if err := w.send(b); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return w.send(b)
+}
+
+// overlaps reports whether a row can lie in several windows.
+func (w *window) overlaps() bool {
+	return w.node.Window.Size > w.node.Window.Slide || w.node.Window.Step != 0
 }
 
 func (w *window) send(b *column.Batch) error {
@@ -63,7 +71,7 @@ func (w *window) send(b *column.Batch) error {
 	}()
 	width := len(b.Columns)
 	rows := column.Batch{Columns: w.out.Columns[:width], Weights: w.out.Weights}
-	if spec := w.node.Window; spec.Size == spec.Slide && spec.Step == 0 && len(w.rows) == b.Rows {
+	if !w.overlaps() && len(w.rows) == b.Rows {
 		rows = *b
 	} else {
 		rows.AppendRows(b, w.rows)

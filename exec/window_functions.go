@@ -2,6 +2,7 @@ package exec
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
@@ -12,9 +13,13 @@ import (
 // then costs the rows after it, and not those before.
 const resumeEvery = 256
 
+// largestResume keeps states that grow with the rows, as a list does, from being saved.
+const largestResume = 16 << 10
+
 // windowFunction computes one column of an over operator.
 type windowFunction struct {
 	*plan.WindowFunction
+	site  *site
 	index int
 	// frame holds an aggregate's state in slot 0.
 	frame   *groups
@@ -24,7 +29,7 @@ type windowFunction struct {
 }
 
 func newWindowFunction(s *site, index int) (*windowFunction, error) {
-	f := &windowFunction{WindowFunction: &s.node.Over.Functions[index], index: index}
+	f := &windowFunction{WindowFunction: &s.node.Over.Functions[index], site: s, index: index}
 	if f.Call == nil {
 		return f, nil
 	}
@@ -48,9 +53,19 @@ func (f *windowFunction) compute(o ordering, from, to int, out *column.Vector, f
 		return nil
 	}
 	for place := from; place < to; place++ {
-		f.positional(o, place, out)
+		if f.positional(o, place, out); len(out.Data) > batchBytes {
+			if err := f.afford(out); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// afford is called for each value once they are many or large: every row of a
+// partition may get one as large as the partition.
+func (f *windowFunction) afford(out *column.Vector) error {
+	return errors.Join(f.site.flow.ctx.Err(), f.site.charge(int64(len(out.Bytes(out.Len()-1)))))
 }
 
 func (f *windowFunction) positional(o ordering, place int, out *column.Vector) {
@@ -150,17 +165,25 @@ func (f *windowFunction) aggregate(o ordering, from, to int, out *column.Vector,
 	}
 	known := false
 	for place := from; place < to; place++ {
+		if len(out.Data) > batchBytes {
+			if err := f.afford(out); err != nil {
+				return err
+			}
+		}
 		start := o.edge(f.Start, place, false)
 		end := max(start, o.edge(f.End, place, true))
 		if known && start == lo && end == hi {
 			out.AppendRow(out, out.Len()-1)
 			continue
 		}
+		if err := f.site.flow.ctx.Err(); err != nil {
+			return err
+		}
 		f.fold(o, lo, min(start, hi), -1)
 		for lo, hi = start, max(start, hi); hi < end; {
 			next := min(end, (hi/resumeEvery+1)*resumeEvery)
 			f.fold(o, hi, next, 1)
-			if hi = next; running && f.wantsResume(o, hi) {
+			if hi = next; running && acc.Size() <= largestResume && f.wantsResume(o, hi) {
 				o.resumes[f.index] = append(o.resumes[f.index], acc.Export([]byte{}, 0))
 			}
 		}

@@ -108,6 +108,9 @@ func (b *binder) aggregateOf(e *ast.Call, args []*plan.Expr) aggregateCall {
 	overloads := udf.Aggregates(e.Name)
 	all := candidates(overloads, len(args), func(f *udf.Aggregate) ([]types.Kind, bool) { return f.Args, f.Variadic })
 	chosen := choose(all, kindsOf(args), false)
+	if len(chosen) == 0 && e.Name == "array_agg" && len(args) == 1 && args[0].Type.Kind.IsArray() {
+		refuse(e, types.ErrArrayDimensions)
+	}
 	if len(chosen) != 1 {
 		refuseCall(e, args, len(chosen))
 	}

@@ -145,5 +145,7 @@ func (b *binder) expandItem(left item, f *ast.TableFunction) item {
 	if unnamed && f.Alias.Name != "" {
 		r.outputs[0].name = f.Alias.Name
 	}
-	return aliased(f.Call, r, "", f.Call.Name, f.Alias)
+	bound := aliased(f.Call, r, "", f.Call.Name, f.Alias)
+	bound.tables[0].scalar = len(r.outputs) == 1
+	return bound
 }

@@ -95,6 +95,10 @@ func (b *binder) call(e *ast.Call, c exprContext) *plan.Expr {
 		return b.fold(&plan.Expr{Op: plan.OpCoalesce, Type: b.unify(e, "COALESCE", args), Args: args})
 	case "nullif":
 		return b.nullIf(e, args)
+	case "age":
+		if len(args) == 1 {
+			unsupported(e, "age with one argument", "Write age(current_date, x).")
+		}
 	case "greatest", "least":
 		b.unify(e, strings.ToUpper(e.Name), args)
 	}

@@ -185,7 +185,7 @@ func repeatable(at positioned, e *plan.Expr, times int) *plan.Expr {
 }
 
 func refuseRepeatedDraw(at positioned) {
-	unsupported(at, "using one result of a function such as random() in several places", "Compute it as a column of a subquery in FROM, and use that column.")
+	unsupported(at, "using one result of a function such as random() in several places", "Store the values in a table first, or compute them in a derived table that is read once.")
 }
 
 func (b *binder) isDistinct(e *ast.IsDistinct, c exprContext) *plan.Expr {

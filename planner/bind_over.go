@@ -16,6 +16,8 @@ type lateCalls struct {
 	// windows has one entry for each distinct PARTITION BY and ORDER BY.
 	windows []*over
 	table   *expand
+	// tableApplied is set if table has had to come before the grouping.
+	tableApplied bool
 	// onlyGrouping is set, to the select list's calls, in HAVING.
 	onlyGrouping *lateCalls
 }
@@ -24,7 +26,7 @@ func (l *lateCalls) expressions() (all []**plan.Expr) {
 	for _, w := range l.windows {
 		all = append(all, w.expressions()...)
 	}
-	if l.table != nil {
+	if l.table != nil && !l.tableApplied {
 		all = append(all, l.table.expressions()...)
 	}
 	return all
@@ -38,7 +40,7 @@ func (b *binder) applyLateCalls(n *node, late *lateCalls) *node {
 		}
 		n = b.newNode(w, []*node{n}, ids...)
 	}
-	if late.table != nil {
+	if late.table != nil && !late.tableApplied {
 		n = b.newNode(late.table, []*node{n}, late.table.results...)
 	}
 	return n

@@ -60,6 +60,16 @@ type scope struct {
 type table struct {
 	schema, name string
 	columns      []output
+	// scalar is set for a function with one column, which its alias then names too.
+	scalar bool
+}
+
+// whole returns the column that a table's own name stands for, if there is one.
+func (s scope) whole(ref *ast.ColumnRef) []output {
+	if i := slices.IndexFunc(s.tables, func(t table) bool { return t.scalar && t.name == ref.Name }); i >= 0 && ref.Relation == "" {
+		return s.tables[i].columns
+	}
+	return nil
 }
 
 func scopeOf(schema, name string, columns []output) scope {
@@ -81,13 +91,16 @@ func (s scope) visible(at ast.Pos, schema, name string) []output {
 // offers reports whether a name is meant for this scope, rather than for one further out.
 func (s scope) offers(ref *ast.ColumnRef) bool {
 	if ref.Relation == "" {
-		return len(named(s.columns, ref.Name)) > 0
+		return len(named(s.columns, ref.Name)) > 0 || s.whole(ref) != nil
 	}
 	return slices.ContainsFunc(s.tables, func(t table) bool { return t.name == ref.Relation && (ref.Schema == "" || t.schema == ref.Schema) })
 }
 
 func (s scope) resolve(ref *ast.ColumnRef) columnID {
 	found := named(s.visible(ref.Pos, ref.Schema, ref.Relation), ref.Name)
+	if len(found) == 0 {
+		found = s.whole(ref)
+	}
 	switch {
 	case len(found) > 1:
 		refusef(ref, sqlerr.AmbiguousColumn, "column reference %q is ambiguous", ref.Name)

@@ -25,7 +25,7 @@ func (b *binder) selectClause(q *ast.Select, orderBy []ast.OrderKey) (selection,
 		having = b.condition(q.Having, exprContext{scope: from.scope, clause: "HAVING", grouping: grouping, late: &lateCalls{onlyGrouping: late}})
 	}
 	if len(q.GroupBy) > 0 || q.GroupingSets != nil || len(grouping.calls) > 0 || having != nil {
-		keys := b.groupBy(grouping, q.GroupBy, s, from)
+		keys := b.groupBy(grouping, q.GroupBy, s, &from, late)
 		above := slices.Concat(places(s.exprs), (&sorting{keys: order}).expressions(), places(firsts), late.expressions(), present(&having))
 		if q.GroupingSets == nil && len(late.groupings) == 0 {
 			s.node = b.group(from.node, grouping, above)
@@ -71,11 +71,12 @@ func (b *binder) targets(input *node, q *ast.Select, c exprContext) selection {
 	s := selection{node: input}
 	for _, target := range q.Targets {
 		star, isStar := target.Expr.(*ast.Star)
-		if !isStar {
+		switch {
+		case !isStar:
 			s.names, s.exprs = append(s.names, target.Name), append(s.exprs, b.expr(target.Expr, c))
-		} else if len(q.From) == 0 {
+		case len(q.From) == 0:
 			refusef(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
-		} else {
+		default:
 			for _, o := range c.visible(star.Pos, star.Schema, star.Relation) {
 				s.names, s.exprs = append(s.names, o.name), append(s.exprs, b.at(star.Pos, b.ref(o.id)))
 			}
@@ -88,7 +89,7 @@ func (b *binder) targets(input *node, q *ast.Select, c exprContext) selection {
 }
 
 // groupBy adds the keys, and returns the column of each entry of the list.
-func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from item) (keys []columnID) {
+func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from *item, late *lateCalls) (keys []columnID) {
 	for _, entry := range list {
 		var e *plan.Expr
 		// Unlike ORDER BY, a name means an input column first.
@@ -96,10 +97,15 @@ func (b *binder) groupBy(grouping *aggregate, list []ast.Expr, s selection, from
 			e = b.selectedColumn(s, entry, "GROUP BY")
 		}
 		if e == nil {
-			e = b.typed(b.expr(entry, exprContext{scope: from.scope, clause: "GROUP BY"}))
+			e = b.typed(b.expr(entry, exprContext{scope: from.scope, clause: "GROUP BY", late: late}))
+		}
+		// A function that gives rows, and is grouped by, gives them before the grouping.
+		if x := late.table; x != nil && !late.tableApplied && slices.Contains(columnsOf(nil, e), x.results[0]) &&
+			!slices.ContainsFunc(x.args, func(arg *plan.Expr) bool { return !readsOnly(arg, append(b.outerColumns(), from.node.columns...)) }) {
+			from.node, late.tableApplied = b.newNode(x, []*node{from.node}, x.results...), true
 		}
 		if !readsOnly(e, append(b.outerColumns(), from.node.columns...)) {
-			refusef(entry, sqlerr.GroupingError, "aggregate functions, window functions and table functions are not allowed in GROUP BY")
+			refusef(entry, sqlerr.GroupingError, "aggregate functions and window functions are not allowed in GROUP BY")
 		}
 		requireComparable(entry, e)
 		name := "key"

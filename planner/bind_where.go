@@ -27,7 +27,8 @@ func (b *binder) where(input *node, e ast.Expr, names scope) *node {
 		}
 		at, before, ok := b.solveForNow(c)
 		if !ok {
-			unsupported(e, "this use of now() in a continuous query", "Write ts > now() - INTERVAL '1 hour', or another such comparison, joined to the rest by AND.")
+			unsupported(e, "this use of now() in a continuous query",
+				"Write ts > now() - INTERVAL '30 days', or another such comparison, joined to the rest by AND. The interval cannot be in months or years.")
 		}
 		if plain = append(plain, b.notNull(repeatable(e, at, 2))); before {
 			ends = append(ends, at)

@@ -232,7 +232,7 @@ func describeJoin(j *plan.Join, input []types.Field, split int, zone *time.Locat
 		text += " if " + describeAll(j.Conditions, " AND ", input, zone) + ","
 	}
 	if j.Mark {
-		input = append(left[:split:split], types.Field{Name: "exists"})
+		input = slices.Concat(left, []types.Field{{Name: "exists"}})
 	}
 	return text + " giving " + describeMap(j.Then, input, zone)
 }

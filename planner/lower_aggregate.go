@@ -175,9 +175,13 @@ func (l *lowering) holdUntilClosed(s stream, root *node, r relation) (stream, []
 				"join streams on their windows or times, and keep a window bound in the result."))
 	}
 	l.group(root, op, places(results))
+	s = l.aggregateStream(s, op)
 	ids := make([]columnID, len(results))
 	for i, e := range results {
-		ids[i] = e.Column
+		if ids[i] = e.Column; e.Op != plan.OpColumn { // a key that is spelled as text
+			ids[i] = l.newColumn(r.outputs[i].name, e.Type)
+			s.columns[ids[i]] = s.restate(e)
+		}
 	}
-	return l.aggregateStream(s, op), ids
+	return s, ids
 }

@@ -228,7 +228,7 @@ func eachMergeable(t *testing.T, rounds int, test func(g aggregateRig, r *rand.R
 			// Overloads that differ only in their kinds share most of their code.
 			rounds := max(min(rounds, 12*rounds/len(aggregates[name])), 1)
 			t.Run(fmt.Sprintf("%s%v", name, a.Args), func(t *testing.T) {
-				r := rand.New(rand.NewPCG(1, xxh3.HashString(fmt.Sprint(name, a.Args))))
+				r := rand.New(rand.NewPCG(1, xxh3.HashString(fmt.Sprintf("%s%v", name, a.Args))))
 				for range rounds {
 					test(drawRig(t, r, a, 1+r.IntN(24)), r)
 				}

@@ -30,7 +30,7 @@ func init() {
 		builtin("array_slice", kindList{array, int4, int4}, array, perRow(arraySlice))
 		builtin("trim_array", kindList{array, int4}, array, perRow(trimArray))
 
-		builtin("cardinality", kindList{array}, int4, perRow(func(r *kernelRow) error { return r.putInt(r.arrayLen(0), nil) }))
+		builtin("cardinality", kindList{array}, int4, perRow(func(r *kernelRow) error { return r.putInt(r.arrayLen(), nil) }))
 		builtin("array_length", kindList{array, int4}, int4, perRow(arrayUpper))
 		builtin("array_upper", kindList{array, int4}, int4, perRow(arrayUpper))
 		builtin("array_lower", kindList{array, int4}, int4, perRow(func(r *kernelRow) error { return r.putForDimension(r.int(1), 1) }))
@@ -39,7 +39,9 @@ func init() {
 }
 
 func (r *kernelRow) argIsNull(arg int) bool { return r.args[arg].IsNull(r.i) }
-func (r *kernelRow) arrayLen(arg int) int64 { return int64(column.ArrayLen(r.bytes(arg))) }
+
+// arrayLen returns the length of the first argument.
+func (r *kernelRow) arrayLen() int64 { return int64(column.ArrayLen(r.bytes(0))) }
 
 // endArray makes a row of the elements appended to r.out, unless they are too many.
 func (r *kernelRow) endArray() error {
@@ -91,7 +93,7 @@ func arraySlice(r *kernelRow) error {
 }
 
 func trimArray(r *kernelRow) error {
-	length, n := r.arrayLen(0), r.int(1)
+	length, n := r.arrayLen(), r.int(1)
 	if n < 0 || n > length {
 		return sqlerr.New(sqlerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d", length)
 	}
@@ -99,7 +101,7 @@ func trimArray(r *kernelRow) error {
 	return r.putBytes(head, nil)
 }
 
-func arrayUpper(r *kernelRow) error { return r.putForDimension(r.int(1), r.arrayLen(0)) }
+func arrayUpper(r *kernelRow) error { return r.putForDimension(r.int(1), r.arrayLen()) }
 
 // putForDimension gives x if the first argument has the dimension, and otherwise
 // NULL. An empty array has none.

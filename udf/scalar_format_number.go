@@ -98,11 +98,12 @@ func (t *numberTemplate) add(pattern string) error {
 			t.whole++
 		}
 	case ".", "D":
-		if t.hasPoint {
+		switch {
+		case t.hasPoint:
 			return sqlerr.New(sqlerr.SyntaxError, "multiple decimal points")
-		} else if t.sign == 'T' {
+		case t.sign == 'T':
 			return unsupportedPattern("S", "among the digits")
-		} else if t.sign == 'S' && t.whole == 0 {
+		case t.sign == 'S' && t.whole == 0:
 			return unsupportedPattern("S", "right before the point")
 		}
 		pattern, t.hasPoint = ".", true

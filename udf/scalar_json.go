@@ -188,7 +188,8 @@ func jsonArrayLength(r *jsonRow) error {
 func jsonHasNames(all bool) func(*jsonRow) error {
 	return func(r *jsonRow) error {
 		r.loadNameSet()
-		seen := append(r.text[:0], make([]byte, len(r.sortedNames))...)
+		r.text = append(r.text[:0], make([]byte, len(r.sortedNames))...)
+		seen := r.text
 		mark := func(v types.JSONValue) {
 			if place, found := r.findName(v); found {
 				seen[place] = 1

@@ -83,9 +83,10 @@ func (t *regexTranslator) characterEscape() (rune, error) {
 		return 0, unsupportedInRegex("a back reference")
 	case c == 'x', c == 'u', c == 'U':
 		least, most := 1, maxRegexBound
-		if c == 'u' {
+		switch c {
+		case 'u':
 			least, most = 4, 4
-		} else if c == 'U' {
+		case 'U':
 			least, most = 8, 8
 		}
 		before := len(t.rest)

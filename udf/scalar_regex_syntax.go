@@ -207,7 +207,7 @@ func (t *regexTranslator) quantified(depth int) (regexPart, error) {
 		if quantifier, exact, err = t.bound(); err != nil {
 			return part, err
 		}
-	case t.rest != "" && strings.Contains("*+?", t.rest[:1]):
+	case t.rest != "" && strings.ContainsAny(t.rest[:1], "*+?"):
 		quantifier = string(t.next())
 	default:
 		return part, nil

@@ -29,7 +29,7 @@ func unnestArray(r *kernelRow, out []*column.Vector, added func() bool) error {
 }
 
 func generateSubscripts(r *kernelRow, out []*column.Vector, added func() bool) error {
-	switch length := r.arrayLen(0); {
+	switch length := r.arrayLen(); {
 	case r.int(1) != 1:
 	case len(r.args) > 2 && r.args[2].Bools[r.i]:
 		countInts(length, 1, -1, out[0], added)

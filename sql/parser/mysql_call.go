@@ -129,7 +129,7 @@ func (l *lowerer) callWithUnit(b builder, name string, unit tidb.TimeUnitType, a
 // trim converts TRIM(side text FROM x). MySQL removes whole repetitions of the text
 // and PostgreSQL any of its characters, which is the same for one character.
 func (l *lowerer) trim(b builder, args []tidb.ExprNode) ast.Expr {
-	cut, _ := stringValue(args[1])
+	cut := stringValue(args[1])
 	if utf8.RuneCountInString(cut) != 1 {
 		l.refuse(ast.Pos(b), "TRIM of anything but one constant character", "Use pg_catalog.regexp_replace.")
 	}
@@ -149,7 +149,7 @@ var jsonStep = regexp.MustCompile(`^(?:\.([\pL_$][\pL\pN_$]*)|\."([^"\\\x00]*)"|
 const maxJSONSteps = 32
 
 func (l *lowerer) jsonExtract(b builder, document, pathNode tidb.ExprNode) ast.Expr {
-	text, _ := stringValue(pathNode)
+	text := stringValue(pathNode)
 	path, valid := strings.CutPrefix(text, "$")
 	l.depth += maxJSONSteps
 	e := b.json(l.expr(document))

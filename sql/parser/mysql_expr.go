@@ -150,11 +150,12 @@ func unwrap(node tidb.ExprNode) tidb.ExprNode {
 func isRow(node tidb.ExprNode) bool      { _, ok := unwrap(node).(*tidb.RowExpr); return ok }
 func isConstant(node tidb.ExprNode) bool { _, ok := node.(*driver.ValueExpr); return ok }
 
-func stringValue(node tidb.ExprNode) (string, bool) {
+// stringValue returns the text of a string constant, or "" for anything else.
+func stringValue(node tidb.ExprNode) string {
 	if value, ok := unwrap(node).(*driver.ValueExpr); ok && value.Kind() == driver.KindString {
-		return value.GetString(), true
+		return value.GetString()
 	}
-	return "", false
+	return ""
 }
 
 func (l *lowerer) literal(b builder, value *driver.ValueExpr) ast.Expr {

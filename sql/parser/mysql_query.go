@@ -181,7 +181,7 @@ func (l *lowerer) target(field *tidb.SelectField) ast.Target {
 		name = column.Name.Name.O
 	}
 	if name == "" {
-		name, _ = stringValue(field.Expr)
+		name = stringValue(field.Expr)
 	}
 	if name == "" {
 		name = field.OriginalText()

@@ -12,7 +12,7 @@ import (
 
 func TestNormalizeJSONB(t *testing.T) {
 	for text, want := range map[string]string{
-		` {"bb":1,"a":[ ],"c":{},"bb":[true,null]} `: `{"a": [], "c": {}, "bb": [true, null]}`,
+		`{ "bb":1,"a":[ ],"c":{},"bb":[true,null] }`: `{"a": [], "c": {}, "bb": [true, null]}`,
 		`[1.50,-0,-0.0,1e2,1.5E-3,0e9,-12.5e1]`:      `[1.50, 0, 0.0, 100, 0.0015, 0, -125]`,
 		`"\u00e9\/\ud83d\ude00\u0001\n"`:             `"é/😀\u0001\n"`,
 
