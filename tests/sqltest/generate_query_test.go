@@ -39,7 +39,7 @@ func (g *generator) shapes() []func(depth int) query {
 
 // statement makes a whole query.
 func (g *generator) statement() query {
-	g.scans = 2 + g.IntN(4)
+	g.scans, g.nested = 2+g.IntN(4), false
 	return g.query(2)
 }
 

@@ -9,7 +9,7 @@ import (
 // within makes a query that may read some more outer columns.
 func (g *generator) within(outer scope, body func() query) query {
 	before := g.outer
-	g.outer = slices.Concat(before, outer)
+	g.outer, g.nested = slices.Concat(before, outer), true
 	defer func() { g.outer = before }()
 	return body()
 }

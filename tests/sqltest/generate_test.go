@@ -64,6 +64,8 @@ type generator struct {
 	outer scope
 	// scans is how many more relations the query should read. It may read a few more.
 	scans int
+	// nested is set if the query has a subquery in an expression, or a lateral one.
+	nested bool
 }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }

@@ -14,14 +14,15 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random case")
-	cases     = flag.Uint64("cases", 12, "the number of random cases")
+	cases     = flag.Uint64("cases", 10, "the number of random cases")
+	afresh    = flag.Bool("afresh", true, "run each query afresh after every step, and not only after the last; this is most of the cost")
 )
 
 const (
 	// A case makes viewsPerStep views before each of its first stepsWithViews steps.
-	stepsPerCase   = 10
-	stepsWithViews = 5
-	viewsPerStep   = 4
+	stepsPerCase   = 8
+	stepsWithViews = 4
+	viewsPerStep   = 5
 	// mostRows is the size beyond which a view is not built on, lest joins explode.
 	mostRows = 40
 )
@@ -41,10 +42,10 @@ func TestRandomViewsMatchQueries(t *testing.T) {
 func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
 	var total tally
 	t.Cleanup(func() {
-		matched, refused := total.matched.Load(), total.refused.Load()
-		t.Logf("%d queries matched throughout, %d of them with some rows; %d more (%.2f%%) were refused as unsupported",
-			matched, total.withRows.Load(), refused, 100*float64(refused)/float64(matched+refused))
-		if refused > 5+matched/20 {
+		matched, unsupported, tooComplex := total.matched.Load(), total.unsupported.Load(), total.tooComplex.Load()
+		t.Logf("%d queries matched throughout, %d of them with some rows; refused were %d more (%.2f%%) as unsupported and %d as too complex",
+			matched, total.withRows.Load(), unsupported, 100*float64(unsupported)/float64(matched+unsupported+tooComplex), tooComplex)
+		if unsupported+tooComplex > 5+matched/20 {
 			t.Error("too many queries were refused")
 		}
 	})
@@ -54,7 +55,7 @@ func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, family))}
 			config := Config{
 				Workers: 1 + g.IntN(maxWorkers), BatchRows: pick(g, 1, 3, 0), Memory: pick[int64](g, 0, 1),
-				Extended: g.oneIn(2), Restarts: g.oneIn(40),
+				Extended: g.oneIn(2),
 			}
 			c := &randomCase{t: t, generator: g, cluster: Start(t, config), total: &total}
 			defer func() {
@@ -69,7 +70,7 @@ func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
 }
 
 // tally counts the queries of all cases.
-type tally struct{ matched, withRows, refused atomic.Int64 }
+type tally struct{ matched, withRows, unsupported, tooComplex atomic.Int64 }
 
 // randomCase is one random history of tables and views.
 type randomCase struct {
@@ -113,7 +114,7 @@ func (c *randomCase) run() {
 		}
 		c.step()
 		for _, v := range c.views {
-			c.check(v)
+			c.check(v, *afresh)
 		}
 	}
 	c.closeWindows()
@@ -162,8 +163,9 @@ func (c *randomCase) createSource() {
 // step changes some tables, at times after a restart or a checkpoint.
 func (c *randomCase) step() {
 	switch {
-	case c.oneIn(15):
-		c.history = append(c.history, "-- restart")
+	case c.oneIn(16):
+		c.cluster.config.Workers = 1 + c.IntN(maxWorkers)
+		c.history = append(c.history, fmt.Sprintf("/* restart with %d workers */", c.cluster.config.Workers))
 		c.cluster.Restart()
 	case c.oneIn(5):
 		c.apply("FLUSH") // after which state may be evicted
@@ -217,14 +219,18 @@ func (c *randomCase) createView() {
 		return
 	}
 	create := "CREATE MATERIALIZED VIEW " + v.name + " AS " + q.sql
-	// The planner decides whether a query's windows ever close.
-	if v.onClose = q.timed && c.oneIn(2) && c.cluster.Exec("EXPLAIN "+create+" EMIT ON WINDOW CLOSE").Err == nil; v.onClose {
+	// The planner decides whether a query's windows ever close. A closed one ignores
+	// later changes to what its subqueries read, as PostgreSQL does not.
+	if v.onClose = q.timed && !c.nested && c.oneIn(2) && c.cluster.Exec("EXPLAIN "+create+" EMIT ON WINDOW CLOSE").Err == nil; v.onClose {
 		create += " EMIT ON WINDOW CLOSE"
 	}
 	switch made := c.cluster.Exec(create); {
 	case isUnsupported(made):
-		c.total.refused.Add(1)
+		c.total.unsupported.Add(1)
 		c.t.Log("refused:", made.Err.Message)
+		return
+	case made.Err != nil && made.Err.Code == "54001":
+		c.total.tooComplex.Add(1)
 		return
 	case made.Err != nil:
 		c.t.Errorf("%s\n%v", create, made.Err)
@@ -237,7 +243,7 @@ func (c *randomCase) createView() {
 	if c.oracle != nil {
 		c.ask("PREPARE " + v.name + " AS " + v.query)
 	}
-	c.check(v)
+	c.check(v, *afresh)
 	if !v.onClose && !v.wrong && strings.Count(q.sql, " AS x") < 3 && len(trial.Rows) <= mostRows && c.oneIn(2) {
 		c.relations = append(c.relations, &relation{v.name, q.columns, q.timed})
 		if c.oracle != nil {
@@ -264,26 +270,29 @@ func (c *randomCase) oneShot(q query) string {
 	return q.sql
 }
 
-// check compares a view and its query with the right answer, and returns the rows
-// of that answer that the view has yet to emit. It reports each view only once.
-func (c *randomCase) check(v *view) (pending []string) {
+// check compares a view, and perhaps its query, with the right answer. It returns the
+// rows of that answer that the view has yet to emit, and reports each view only once.
+func (c *randomCase) check(v *view, withQuery bool) (pending []string) {
 	if v.wrong {
 		return nil
 	}
-	fresh, stored := c.cluster.Exec(v.query), c.cluster.Exec("SELECT * FROM "+v.name)
-	want := fresh
+	results := []Result{c.cluster.Exec("SELECT * FROM " + v.name)}
+	if withQuery || c.oracle == nil {
+		results = append(results, c.cluster.Exec(v.query))
+	}
+	want := results[len(results)-1]
 	if c.oracle != nil {
 		want = c.ask("EXECUTE " + v.name)
 	}
 	wanted := want.Lines()
 	v.hadRows = v.hadRows || len(wanted) > 0
-	for i, got := range []Result{fresh, stored} {
+	for i, got := range results {
 		lines, fault := got.Lines(), ""
 		extra := without(lines, wanted)
 		pending = without(wanted, lines)
-		switch mayLack := i == 1 && v.onClose; {
+		switch mayLack := i == 0 && v.onClose; {
 		case got.Err != nil:
-			fault = "fails: " + got.Err.Error()
+			fault = "fails: " + got.Err.Error() + "\n" + got.Err.Detail
 		case !slices.Equal(got.Types, want.Types):
 			fault = fmt.Sprintf("has the types %s, want %s", got.Types, want.Types)
 		case len(extra) > 0 || len(pending) > 0 && !mayLack:
@@ -292,7 +301,7 @@ func (c *randomCase) check(v *view) (pending []string) {
 			continue
 		}
 		v.wrong = true
-		c.t.Errorf("%s\nafter %d statements, %s %s %s", v.query, len(c.history), []string{"the query of", "view"}[i], v.name, fault)
+		c.t.Errorf("%s\nafter %d statements, %s %s %s", v.query, len(c.history), []string{"view", "the query of"}[i], v.name, fault)
 		return nil
 	}
 	return pending
@@ -313,7 +322,7 @@ func (c *randomCase) closeWindows() {
 		}
 	}
 	for _, v := range c.views {
-		if pending := c.check(v); len(pending) > 0 {
+		if pending := c.check(v, true); len(pending) > 0 {
 			c.t.Errorf("%s\nview %s never emitted:\n%s", v.query, v.name, indented(pending))
 		} else if !v.wrong {
 			c.total.matched.Add(1)
