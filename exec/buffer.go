@@ -55,17 +55,44 @@ func (w *worker) charge(bytes int64) error {
 		return nil
 	}
 	const copies = 8 // a row is held once for each exchange that it crosses
-	limit, explained := w.flow.config.BufferBytes, w.flow.inputBytes
-	for _, s := range w.sites {
-		for _, c := range s.caches {
-			explained += c.Usage().Bytes
-		}
-	}
-	if w.allowed = max(w.allowed, limit+copies*explained); w.buffered <= w.allowed {
+	limit := w.flow.config.BufferBytes
+	if w.allowed = max(w.allowed, limit+copies*(w.flow.inputBytes+w.stateBytes())); w.buffered <= w.allowed {
 		return nil
 	}
 	return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB for rows between its steps", limit>>20).
 		WithHint("Look for a join that multiplies rows, or raise --memory.")
+}
+
+func (w *worker) stateBytes() (bytes int64) {
+	for _, s := range w.sites {
+		for _, c := range s.caches {
+			bytes += c.Usage().Bytes
+		}
+	}
+	return bytes
+}
+
+// boundQuery stops a one-shot query whose state, which cannot go to disk, has
+// outgrown the limit. It measures that whenever enough rows have flowed.
+func (w *worker) boundQuery(flowed *column.Batch) error {
+	if w.flow.config.Store != nil {
+		return nil
+	}
+	if w.unmeasured += flowed.Size() + 16*flowed.Rows; w.unmeasured < batchBytes {
+		return nil
+	}
+	w.unmeasured = 0
+	limit, held := w.flow.config.BufferBytes, w.stateBytes()
+	for _, s := range w.sites {
+		if sorting, ok := s.op.(*sorter); ok {
+			held += int64(sorting.rows.Size())
+		}
+	}
+	if held <= limit {
+		return nil
+	}
+	return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB of memory in one worker", limit>>20).
+		WithHint("A materialized view keeps its state on disk. Use one, or raise --memory.")
 }
 
 // netBuffer gathers an operator's changes in an epoch, so that it can emit only

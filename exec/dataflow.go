@@ -117,6 +117,8 @@ type worker struct {
 	buffered int64
 	// allowed is how many it may, as last worked out.
 	allowed int64
+	// unmeasured is the bytes that have flowed since a query's state was measured.
+	unmeasured int
 }
 
 // New prepares a plan, and finds the state that earlier runs of it stored.

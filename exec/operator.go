@@ -43,6 +43,9 @@ func (s *site) emit(b *column.Batch) error {
 	if err := s.flow.ctx.Err(); err != nil {
 		return err
 	}
+	if err := s.boundQuery(b); err != nil {
+		return err
+	}
 	s.rowsOut += int64(b.Rows)
 	for _, c := range s.consumers {
 		c.site.rowsIn += int64(b.Rows)

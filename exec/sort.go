@@ -58,7 +58,7 @@ func compareRows(b *column.Batch, keys []plan.SortKey, i, j int) int {
 
 func (s *sorter) finish() error {
 	if !s.flow.epoch.Last {
-		return s.charge(int64(s.rows.Size()))
+		return nil
 	}
 	out := s.newBatch()
 	for rows := range slices.Chunk(s.order(), s.flow.config.BatchRows) {

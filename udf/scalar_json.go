@@ -202,7 +202,6 @@ func jsonHasNames(all bool) func(*jsonRow) error {
 		for _, element := range r.value.Elements() {
 			mark(element)
 		}
-		r.text = seen
 		if all {
 			return r.putBool(!slices.Contains(seen, 0), nil)
 		}

@@ -2,14 +2,12 @@ package flow
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/exec"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
-	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
 // Query is a one-shot plan: the same dataflow as a view's, fed from a snapshot
@@ -19,7 +17,6 @@ type Query struct {
 	dataflow *exec.Dataflow
 	scanners []scanner
 	epoch    exec.Epoch
-	memory   int64
 	ready    []*column.Batch
 }
 
@@ -51,7 +48,6 @@ func (t *Transaction) QueryOver(p *plan.Plan, given *column.Batch, now int64, sy
 	q := &Query{
 		snapshot: &Snapshot{directory: t.directory, rows: t.rows.Clone()},
 		epoch:    exec.Epoch{First: true, Inputs: make([]exec.Input, len(p.Inputs))},
-		memory:   2 * config.BufferBytes,
 	}
 	defer func() {
 		if err != nil {
@@ -119,19 +115,7 @@ func (q *Query) step(ctx context.Context) error {
 	}
 	out, err := q.dataflow.Run(ctx, q.epoch)
 	q.ready, q.epoch.First = out.Batches, false
-	return errors.Join(err, q.checkMemory())
-}
-
-func (q *Query) checkMemory() error {
-	bytes := int64(0)
-	for _, cache := range q.dataflow.Caches() {
-		bytes += cache.Usage().Bytes
-	}
-	if bytes <= q.memory {
-		return nil
-	}
-	return sqlerr.New(sqlerr.InsufficientResources, "the query needs more than %d MiB of memory", q.memory>>20).
-		WithHint("A materialized view keeps its state on disk. Use one, or raise --memory.")
+	return err
 }
 
 // Close frees the query.
