@@ -219,9 +219,8 @@ func (c *randomCase) createView() {
 		return
 	}
 	create := "CREATE MATERIALIZED VIEW " + v.name + " AS " + q.sql
-	// The planner decides whether a query's windows ever close. A closed one ignores
-	// later changes to what its subqueries read, as PostgreSQL does not.
-	if v.onClose = q.timed && !c.nested && c.oneIn(2) && c.cluster.Exec("EXPLAIN "+create+" EMIT ON WINDOW CLOSE").Err == nil; v.onClose {
+	// A closed window ignores later changes to what its subqueries read, as PostgreSQL does not.
+	if v.onClose = q.timed && !c.nested && c.oneIn(2) && c.closes(q.sql); v.onClose {
 		create += " EMIT ON WINDOW CLOSE"
 	}
 	switch made := c.cluster.Exec(create); {
@@ -245,11 +244,16 @@ func (c *randomCase) createView() {
 	}
 	c.check(v, *afresh)
 	if !v.onClose && !v.wrong && strings.Count(q.sql, " AS x") < 3 && len(trial.Rows) <= mostRows && c.oneIn(2) {
-		c.relations = append(c.relations, &relation{v.name, q.columns, q.timed})
+		c.relations = append(c.relations, &relation{v.name, q.columns, q.timed && c.closes("SELECT c0 FROM "+v.name)})
 		if c.oracle != nil {
 			c.ask(create)
 		}
 	}
+}
+
+// closes asks the planner whether a watermark ever closes a query's rows.
+func (c *randomCase) closes(sql string) bool {
+	return c.cluster.Exec("EXPLAIN CREATE MATERIALIZED VIEW trial AS "+sql+" EMIT ON WINDOW CLOSE").Err == nil
 }
 
 func isUnsupported(r Result) bool { return r.Err != nil && r.Err.Code == "0A000" }
