@@ -134,12 +134,13 @@ func (b *binder) filter(input *node, condition *plan.Expr) *node {
 }
 
 // project returns a column for each expression, and computes those that are not one already.
-// A column of an outer query is computed too, so that a join can pad it with NULLs.
+// A column of an outer query is computed too, so that a join can pad it with NULLs,
+// and so is a repeated one, so that a grouping set can hold one copy without the other.
 func (b *binder) project(input *node, names []string, exprs []*plan.Expr) (*node, []columnID) {
 	op, ids := new(project), make([]columnID, len(exprs))
 	var added []columnID
 	for i, e := range exprs {
-		if ids[i] = e.Column; e.Op != plan.OpColumn || !slices.Contains(input.columns, e.Column) {
+		if ids[i] = e.Column; e.Op != plan.OpColumn || !slices.Contains(input.columns, e.Column) || slices.Contains(ids[:i], e.Column) {
 			ids[i] = b.newColumn(names[i], e.Type)
 			op.computed, added = append(op.computed, computed{id: ids[i], expr: e}), append(added, ids[i])
 		}
