@@ -44,6 +44,12 @@ func (p *partitions) Resize(slots int) {
 	}
 }
 
+// Load forgets the slot's order, which is that of the emptied partition that last had it.
+func (p *partitions) Load(slot int32, row, value []byte) error {
+	p.sorted[slot] = nil
+	return p.rowSet.Load(slot, row, value)
+}
+
 func (p *partitions) Size() int {
 	return p.rowSet.Size() + p.decoded.Size() + 8*len(p.sorted) + 32*p.live
 }
