@@ -28,9 +28,14 @@ func (g *generator) shuffled(s scope) scope {
 func (g *generator) limited(depth int) query {
 	q := pick(g, g.projection, g.projection, g.grouping, g.setOperation)(depth)
 	limit := fmt.Sprint(" LIMIT ", g.IntN(5))
-	q.sql += " " + pick(g,
+	clause := pick(g,
 		g.order(g.shuffled(q.columns))+pick(g, limit, limit, limit+" OFFSET 1", " OFFSET 2"),
 		g.order(g.some(q.columns, 2))+" FETCH FIRST 2 ROWS WITH TIES")
+	// PostgreSQL 15 applies WITH TIES to its own look-up of a lone min or max, and fails.
+	if strings.Contains(q.sql, "min(") || strings.Contains(q.sql, "max(") {
+		clause = strings.Replace(clause, " FETCH FIRST 2 ROWS WITH TIES", "", 1)
+	}
+	q.sql += " " + clause
 	return q
 }
 
