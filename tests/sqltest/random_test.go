@@ -57,7 +57,10 @@ func eachSeed(t *testing.T, family uint64, prepare func(*randomCase)) {
 				Workers: 1 + g.IntN(maxWorkers), BatchRows: pick(g, 1, 3, 0), Memory: pick[int64](g, 0, 1),
 				Extended: g.oneIn(2),
 			}
-			c := &randomCase{t: t, generator: g, cluster: Start(t, config), total: &total}
+			c := &randomCase{t: t, generator: g, cluster: new(Cluster), total: &total}
+			// Package testing keeps a finished case's cleanups, and so its server, until all end.
+			t.Cleanup(func() { *c.cluster = Cluster{} })
+			c.cluster = Start(t, config)
 			defer func() {
 				if t.Failed() {
 					t.Logf("repeat with -seed %d -cases 1; under %+v, after:\n%s;", seed, config, strings.Join(c.history, ";\n"))
