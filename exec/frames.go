@@ -19,6 +19,11 @@ func (o ordering) edge(b plan.Bound, place int, end bool) int {
 		return after * o.len()
 	case plan.ByRows:
 		return int(min(max(plan.Add(b.Rows, int64(place+after)), 0), int64(o.len())))
+	case plan.ByMarker:
+		for place > 0 && o.decoded.Columns[b.Key].IsNull(o.at(place)) {
+			place--
+		}
+		return place
 	case plan.ByValue:
 		key, limit, row := o.decoded.Columns[b.Key], o.decoded.Columns[b.Limit], o.at(place)
 		if limit.IsNull(row) {

@@ -53,7 +53,12 @@ func (f *windowFunction) compute(o ordering, from, to int, out *column.Vector, f
 		return nil
 	}
 	for place := from; place < to; place++ {
-		if f.positional(o, place, out); len(out.Data) > batchBytes {
+		if f.Start.Kind == plan.ByMarker && place > from && o.decoded.Columns[f.Start.Key].IsNull(o.at(place)) {
+			out.AppendRow(out, out.Len()-1) // the frame starts where the last one did
+		} else {
+			f.positional(o, place, out)
+		}
+		if len(out.Data) > batchBytes {
 			if err := f.afford(out); err != nil {
 				return err
 			}

@@ -59,6 +59,7 @@ func (b *binder) trainCall(e *ast.Call, c exprContext) (aggregateCall, types.Typ
 
 // text returns a constant of any type as text.
 func (b *binder) text(arg ast.Expr, what string) string {
+	refuseParameter(arg, what)
 	v := b.constant(arg, types.Unknown, what)
 	if v.IsNull(0) {
 		refusef(arg, sqlerr.NullValueNotAllowed, "%s must be a constant that is not NULL", what)

@@ -187,6 +187,13 @@ func (b *binder) unify(at positioned, construct string, exprs []*plan.Expr) type
 	return common
 }
 
+// refuseParameter is for a constant that must be known when a statement is prepared.
+func refuseParameter(arg ast.Expr, what string) {
+	if _, ok := arg.(*ast.Parameter); ok {
+		unsupported(arg, "a parameter as "+what, "Write the value into the statement.")
+	}
+}
+
 // constant returns the value of an argument that the planner needs to know.
 func (b *binder) constant(arg ast.Expr, kind types.Kind, what string) *column.Vector {
 	e := b.expr(arg, exprContext{clause: what})

@@ -54,7 +54,7 @@ func (b *binder) windowTable(f *ast.TableFunction) relation {
 		refusef(args[0], sqlerr.DatatypeMismatch, "the time column of %s must be a timestamp or timestamptz, not %s", call.Name, kind)
 	}
 	first, last := b.duration(args[1], "a window's length"), b.duration(args[len(args)-1], "a window's length")
-	if last/first > maxOverlap {
+	if last/first > maxOverlap && !b.Describing {
 		refusef(call, sqlerr.ProgramLimitExceeded, "a window's size may be at most %d times its slide or step", maxOverlap)
 	}
 	var n *node
@@ -63,7 +63,7 @@ func (b *binder) windowTable(f *ast.TableFunction) relation {
 	case "session":
 		n, bounds = b.sessions(input.node, at, first, call.Named, names)
 	case "cumulate":
-		if op.slide, op.step = last, first; last%first != 0 {
+		if op.slide, op.step = last, first; last%first != 0 && !b.Describing {
 			refusef(call, sqlerr.InvalidParameterValue, "the size of cumulate must be a multiple of its step")
 		}
 		fallthrough
@@ -102,7 +102,7 @@ func (b *binder) gridWindows(input *node, op *window, options []ast.NamedArg) (*
 	var origin ast.Expr
 	var zone *plan.Expr
 	for _, arg := range options {
-		switch arg.Name {
+		switch refuseParameter(arg.Value, "a window's "+arg.Name); arg.Name {
 		case "origin":
 			origin = arg.Value
 		case "timezone":
@@ -154,6 +154,9 @@ func (b *binder) windowZone(arg ast.NamedArg, op *window) *plan.Expr {
 // duration returns a constant, positive interval in microseconds.
 func (b *binder) duration(arg ast.Expr, what string) int64 {
 	v := b.constant(arg, types.Interval, what)
+	if v.IsNull(0) && b.Describing {
+		return 1 // a parameter, whose value has no bearing on any type
+	}
 	if v.IsNull(0) {
 		refusef(arg, sqlerr.NullValueNotAllowed, "%s must be a constant that is not NULL", what)
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/planner/plan"
-	"github.com/headwater-sql/headwater/sql/types"
 )
 
 // correlation ties a subquery's parameters to the rows of the outer query.
@@ -85,7 +84,7 @@ func (c *correlation) decorrelate(n *node) *node {
 		return c.decorrelateJoin(n, op, columns)
 	case *over:
 		if asOf := c.asOf(n, op); asOf != nil {
-			return c.decorrelate(asOf)
+			return asOf
 		}
 		for _, param := range c.params {
 			op.partition = append(op.partition, c.ref(param))
@@ -198,59 +197,4 @@ func (c *correlation) decorrelateJoin(n *node, op *join, columns []columnID) *no
 		op.same = append(op.same, [2]columnID{pair[1-hidden], pair[hidden]})
 	}
 	return n
-}
-
-// asOf rewrites the look-up "WHERE key = $1 AND ts <= $2 ORDER BY ts DESC LIMIT 1",
-// or returns nil. Ranking the rows for every argument would keep each row once for
-// each. Instead a row is paired with its predecessor in that order, and is the
-// answer where it meets the bound and the predecessor does not.
-func (c *correlation) asOf(n *node, op *over) *node {
-	f, isFilter := n.inputs[0].op.(*filter)
-	if !isFilter || len(op.partition)+len(op.functions) > 0 || len(op.order) == 0 || op.top == nil || *op.top != (plan.Top{Limit: plan.Limit{Count: 1}}) {
-		return nil
-	}
-	input, key := n.inputs[0].inputs[0], op.order[0]
-	ranked := &over{order: op.order}
-	plain, correlated := []*plan.Expr{c.notNull(key.column)}, []*plan.Expr(nil)
-	var bound *plan.Expr
-	for _, condition := range conjuncts(nil, f.conditions) {
-		if !c.reads(condition) {
-			plain = append(plain, condition)
-			continue
-		}
-		correlated = append(correlated, condition)
-		if _, value := c.equated(condition, input.columns); value != nil {
-			ranked.partition = append(ranked.partition, value)
-		} else if bound != nil || !c.cutsOrder(condition, key) {
-			return nil
-		} else {
-			bound = condition
-		}
-	}
-	if bound == nil || c.readsAnywhere(input) || slices.ContainsFunc(op.order, func(k sortKey) bool { return c.reads(k.column) }) {
-		return nil
-	}
-	previous := windowCall{name: "lead", n: -1, start: frameBound{kind: plan.ByRows, rows: -1}, end: frameBound{kind: plan.ByRows}}
-	previous.id, previous.args = c.newColumn("previous", key.column.Type), []*plan.Expr{key.column}
-	ranked.functions = []windowCall{previous}
-	previousMeets := bound.Replace(func(e *plan.Expr) *plan.Expr {
-		if e.Equal(key.column) {
-			return c.ref(previous.id)
-		}
-		return nil
-	})
-	first := &plan.Expr{Op: plan.OpCoalesce, Type: types.Bool.Type(), Args: []*plan.Expr{c.boolean(plan.OpNot, previousMeets), truth(true)}}
-	return filtered(c.newNode(ranked, []*node{filtered(input, plain)}, previous.id), append(correlated, first))
-}
-
-// cutsOrder reports whether a condition passes the rows from some point of an
-// order on, where that point depends on the parameters alone.
-func (c *correlation) cutsOrder(condition *plan.Expr, key sortKey) bool {
-	for i, side := range condition.Args {
-		if condition.Op == plan.OpCall && condition.Name != "=" && mirrored[condition.Name] != "" && side.Equal(key.column) && readsOnly(condition.Args[1-i], c.params) {
-			keyIsLess := (condition.Name[0] == '<') == (i == 0)
-			return keyIsLess == key.descending
-		}
-	}
-	return false
 }

@@ -172,7 +172,8 @@ func (l *lowering) holdUntilClosed(s stream, root *node, r relation) (stream, []
 	if closing < 0 {
 		refuse(nowhere, sqlerr.New(sqlerr.InvalidObjectDefinition, "EMIT ON WINDOW CLOSE needs windows that a watermark closes").WithHint(
 			"Declare a WATERMARK on the time column of every stream that the query reads. Group by window_start or window_end, "+
-				"join streams on their windows or times, and keep a window bound in the result."))
+				"join streams on their windows or times, and keep a window bound in the result. "+
+				"The start of a session, the padded side of an outer join, and rows that look ahead with OVER have no watermark."))
 	}
 	l.group(root, op, places(results))
 	s = l.aggregateStream(s, op)

@@ -51,6 +51,9 @@ func (l *lowering) windowFunction(f windowCall, columns *columnList) plan.Window
 		if b.kind == plan.ByValue {
 			return plan.Bound{Kind: b.kind, Key: columns.place(b.key), Limit: columns.place(b.limit)}
 		}
+		if b.kind == plan.ByMarker {
+			return plan.Bound{Kind: b.kind, Key: columns.place(b.key)}
+		}
 		return plan.Bound{Kind: b.kind, Rows: b.rows}
 	}
 	physical := plan.WindowFunction{Name: f.name, N: f.n, Result: l.fields[f.id].Type, Start: bound(f.start), End: bound(f.end)}

@@ -12,6 +12,7 @@ import (
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/internal/cli"
 	"github.com/headwater-sql/headwater/internal/demo"
+	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/internal/server"
 )
 
@@ -44,11 +45,12 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.JoinToken, "join-token", "", "`secret` that edge nodes must know (default: a random one, kept in the data folder)")
 	flags.IntVar(&config.Workers, "workers", 0, "workers for each query (default: one for each core)")
 	flags.Var(&memory, "memory", "memory budget; state beyond it stays on disk")
+	flags.DurationVar(&config.EpochLimit, "epoch-limit", flow.DefaultEpochLimit, "how long one view may work on one step before it fails")
 	cli.FileRoots(cmd, &fileRoots)
 	cli.Require(cmd, "data")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if config.Workers < 0 || config.Workers > 256 || memory < 16<<20 || dataDir == "" {
-			return errors.New("--workers must be from 1 to 256, --memory at least 16MiB, and --data not empty")
+		if config.Workers < 0 || config.Workers > 256 || memory < 16<<20 || config.EpochLimit <= 0 || dataDir == "" {
+			return errors.New("--workers must be from 1 to 256, --memory at least 16MiB, --epoch-limit positive, and --data not empty")
 		}
 		config.Memory, config.Log = int64(memory), cli.Logger()
 		if config.Host, err = connectors.NewHost("", dataDir, fileRoots); err != nil {

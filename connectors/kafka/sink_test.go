@@ -57,7 +57,8 @@ func (c *cluster) open(with map[string]string, wantLast uint64) connectors.Sink 
 	c.t.Helper()
 	config := c.config(with)
 	config.AppendOnly = with == nil
-	s, err := connectors.NewSink(config)
+	config.Options.Lookup("connector") // as NewSink would, which also hides the sink's type
+	s, err := newSink(config)
 	must(c.t, err)
 	c.t.Cleanup(func() { s.Close() })
 	c.reopen(s, wantLast)

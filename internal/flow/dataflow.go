@@ -117,7 +117,9 @@ func (d *dataflow) run(w *work) error {
 			e.Inputs[i].Watermarks = nil
 		}
 	}
+	stop := d.watch()
 	out, err := d.exec.Run(d.life, e)
+	stop()
 	if err != nil && d.life.Err() != nil {
 		if d.runtime.life.Err() != nil {
 			return err

@@ -17,8 +17,37 @@ const (
 	closePatience = 10 * time.Second
 )
 
+// DefaultEpochLimit is the default of Config.EpochLimit.
+const DefaultEpochLimit = 5 * time.Minute
+
+// slowEpoch is how long a dataflow works on one epoch before the log names it.
+const slowEpoch = 10 * time.Second
+
+// StopSoon stops the runtime if it has not been closed in a while, and so frees
+// whoever waits for a long epoch. Stopping without a checkpoint is as safe as a crash.
+func (r *Runtime) StopSoon() *time.Timer {
+	return time.AfterFunc(closePatience, func() { r.end(errClosed) })
+}
+
+// watch fails the dataflow if it stays in the present epoch beyond the limit.
+// That holds in recovery too, where a logged write would bring the same epoch again.
+func (d *dataflow) watch() (stop func()) {
+	r, o, limit := d.runtime, d.object, d.runtime.config.EpochLimit
+	warn := time.AfterFunc(slowEpoch, func() {
+		r.config.Log.Warn("one epoch is holding up all writes and views; DROP ends that", "name", o.Name, "for", slowEpoch, "limit", limit)
+	})
+	end := time.AfterFunc(limit, func() {
+		r.interrupters.cancel(o.ID, sqlerr.New(sqlerr.ProgramLimitExceeded, "one epoch took more than %s", limit).
+			WithHint("Look for a join or function that multiplies rows, or raise --epoch-limit."))
+	})
+	return func() {
+		warn.Stop()
+		end.Stop()
+	}
+}
+
 // interrupters ends the epochs of single dataflows from outside the loop. An
-// interrupted dataflow fails, so this is only for one that is to be dropped.
+// interrupted dataflow fails.
 type interrupters struct {
 	mu   sync.Mutex
 	byID map[plan.ID]context.CancelCauseFunc
@@ -37,13 +66,17 @@ func (in *interrupters) register(parent context.Context, id plan.ID) context.Con
 }
 
 func (in *interrupters) interrupt(ids ...plan.ID) {
+	for _, id := range ids {
+		in.cancel(id, sqlerr.New(sqlerr.QueryCanceled, "it was interrupted in order to be dropped"))
+	}
+}
+
+func (in *interrupters) cancel(id plan.ID, cause error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for _, id := range ids {
-		if cancel := in.byID[id]; cancel != nil {
-			cancel(sqlerr.New(sqlerr.QueryCanceled, "it was interrupted in order to be dropped"))
-			delete(in.byID, id)
-		}
+	if cancel := in.byID[id]; cancel != nil {
+		cancel(cause)
+		delete(in.byID, id)
 	}
 }
 

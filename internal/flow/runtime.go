@@ -39,6 +39,8 @@ type Config struct {
 	BatchRows int
 	// CheckpointPause is the least time between two checkpoints that nobody waits for.
 	CheckpointPause time.Duration
+	// EpochLimit is how long one dataflow may work on one epoch before it fails.
+	EpochLimit time.Duration
 	// OutboxBytes is the undelivered output at which an outbox is full.
 	OutboxBytes int64
 	// FS replaces the file system of the data directory, to simulate faults.
@@ -51,6 +53,7 @@ func (c Config) withDefaults() Config {
 	c.Memory = cmp.Or(c.Memory, 4<<30)
 	c.BatchRows = cmp.Or(c.BatchRows, 4096)
 	c.CheckpointPause = cmp.Or(c.CheckpointPause, 200*time.Millisecond)
+	c.EpochLimit = cmp.Or(c.EpochLimit, DefaultEpochLimit)
 	c.OutboxBytes = cmp.Or(c.OutboxBytes, 1<<30)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c
@@ -122,8 +125,7 @@ func Open(config Config) (*Runtime, error) {
 
 // Close takes a last checkpoint and stops. Snapshots must have been released.
 func (r *Runtime) Close() error {
-	// Stopping without the checkpoint is as safe as a crash.
-	defer time.AfterFunc(closePatience, func() { r.end(errClosed) }).Stop()
+	defer r.StopSoon().Stop()
 	err := r.do(context.Background(), func() error {
 		defer r.end(errClosed)
 		return r.checkpointNow()

@@ -69,6 +69,7 @@ func Start(c Config) (_ *Server, err error) {
 	}
 	s := &Server{SQL: listeners[0].Addr(), HTTP: listeners[1].Addr(), Cluster: listeners[2].Addr(), JoinToken: token, runtime: runtime}
 	s.close = sync.OnceValue(func() error {
+		defer runtime.StopSoon().Stop() // a session may be waiting for an epoch
 		err := errors.Join(wire.Close(), web.Close())
 		hub.Close()
 		serving.Wait()

@@ -60,4 +60,6 @@ const (
 	ByRows    BoundKind = "rows"
 	ByPeers   BoundKind = "peers"
 	ByValue   BoundKind = "value"
+	// ByMarker starts a frame at the latest row whose column Key is not NULL.
+	ByMarker BoundKind = "marker"
 )
