@@ -163,7 +163,8 @@ func floatBucket(r *kernelRow) (int64, error) {
 	if isFloatInf(float64(count) * (high - low)) {
 		x, low, high = x*0x1p-33, low*0x1p-33, high*0x1p-33
 	}
-	return int64(float64(count)*(x-low)/(high-low) + 1), nil
+	// Rounding may carry a value just below the upper bound out of the last bucket.
+	return min(int64(float64(count)*(x-low)/(high-low)+1), count), nil
 }
 
 func numericBucket(r *kernelRow) (int64, error) {

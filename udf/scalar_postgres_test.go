@@ -130,6 +130,8 @@ func excusedDifference(name string, result types.Kind, got, want string) bool {
 		x, errX := strconv.ParseFloat(got, 64)
 		y, errY := strconv.ParseFloat(want, 64)
 		return errX == nil && errY == nil && math.Abs(x-y) <= 1e-12*math.Abs(y)
+	case name == "width_bucket" && want == "-2147483648": // which is no bucket: PostgreSQL 15 has overflowed
+		return true
 	case excusedRefusal(name, got, want):
 		return true
 	case strings.Contains(got, `..."`): // long input is cut short in messages
