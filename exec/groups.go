@@ -3,6 +3,7 @@ package exec
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/headwater-sql/headwater/exec/state"
@@ -181,10 +182,10 @@ func (g *groups) Resize(slots int) {
 
 // resized cuts s to length n, or extends it with zero values.
 func resized[T any](s []T, n int) []T {
-	if n <= len(s) {
-		return s[:n]
-	}
-	return append(s, make([]T, n-len(s))...)
+	kept := min(len(s), n)
+	s = slices.Grow(s, n-kept)[:n]
+	clear(s[kept:])
+	return s
 }
 
 func (g *groups) Empty(slot int32) bool { return g.counts[slot] == 0 }

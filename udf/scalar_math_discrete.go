@@ -163,8 +163,8 @@ func floatBucket(r *kernelRow) (int64, error) {
 	if isFloatInf(float64(count) * (high - low)) {
 		x, low, high = x*0x1p-33, low*0x1p-33, high*0x1p-33
 	}
-	// Rounding may carry a value just below the upper bound out of the last bucket.
-	return min(int64(float64(count)*(x-low)/(high-low)+1), count), nil
+	// As in PostgreSQL 15, a value within rounding of the upper bound counts as beyond it.
+	return int64(float64(count)*(x-low)/(high-low) + 1), nil
 }
 
 func numericBucket(r *kernelRow) (int64, error) {

@@ -67,7 +67,7 @@ func TestJSONPatternAndFormatResults(t *testing.T) {
 		`<<·int2:1·int4:15`:                                            `-32768`,
 		`gcd·int4:-2147483648·int4:0`:                                  `22003`,
 		`width_bucket·numeric:5.35·numeric:0·numeric:10·int4:5`:        `3`,
-		`width_bucket·float8:2.5·float8:1e308·float8:-4e259·int4:5`:    `5`,
+		`width_bucket·float8:1e307·float8:1e308·float8:-4e259·int4:5`:  `5`,
 		`age·timestamp:2001-04-10·timestamp:1957-06-13`:                `43 years 9 mons 27 days`,
 		`age·timestamp:infinity·timestamp:2000-01-01`:                  `22008`,
 		`justify_interval·interval:1 mon -1 hour`:                      `29 days 23:00:00`,

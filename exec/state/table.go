@@ -1,5 +1,7 @@
 package state
 
+import "slices"
+
 // Contents is what an operator keeps for each key of a table, by slot. On disk
 // a key has any number of records, told apart by a suffix.
 type Contents interface {
@@ -102,7 +104,8 @@ func (t *Table[C]) add(key []byte, hash uint64) (slot int32, added bool) {
 	slot, added = t.index.Add(key, hash)
 	if n := len(t.isDirty); int(slot) == n {
 		more := 4 + min(n/4, 1024)
-		t.isDirty = append(t.isDirty, make([]bool, more)...)
+		t.isDirty = slices.Grow(t.isDirty, more)[:n+more]
+		clear(t.isDirty[n:])
 		t.Contents.Resize(n + more)
 	}
 	return slot, added
