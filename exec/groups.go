@@ -17,7 +17,6 @@ import (
 // scratch space.
 type grouping struct {
 	plan.Grouping
-	keyColumns []int
 	// makers has, for each call, the function that makes its accumulators.
 	makers []func() (udf.Accumulator, error)
 
@@ -30,9 +29,6 @@ type grouping struct {
 
 func newGrouping(spec plan.Grouping, zone *time.Location) (*grouping, error) {
 	g := &grouping{Grouping: spec, filtered: make([]*column.Batch, len(spec.Calls))}
-	for c := range spec.Keys {
-		g.keyColumns = append(g.keyColumns, c)
-	}
 	for _, call := range spec.Calls {
 		maker, err := accumulatorMaker(call, spec.Retracts, zone)
 		if err != nil {
@@ -83,7 +79,7 @@ func accumulatorMaker(call plan.Call, retracts bool, zone *time.Location) (func(
 
 // keysOf returns the keys of b's rows, which are valid until the next call.
 func (g *grouping) keysOf(b *column.Batch) *keyList {
-	g.keys.fill(b, g.keyColumns)
+	g.keys.fillLeading(b, g.Keys)
 	return &g.keys
 }
 

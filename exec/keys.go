@@ -17,12 +17,22 @@ type keyList struct {
 // fill computes the keys from some columns of b.
 func (k *keyList) fill(b *column.Batch, columns []int) {
 	k.vectors = b.Pick(k.vectors[:0], columns)
+	k.compute(b.Rows)
+}
+
+// fillLeading computes the keys from the first n columns of b.
+func (k *keyList) fillLeading(b *column.Batch, n int) {
+	k.vectors = append(k.vectors[:0], b.Columns[:n]...)
+	k.compute(b.Rows)
+}
+
+func (k *keyList) compute(rows int) {
 	k.data, k.ends, k.hashes = k.data[:0], append(k.ends[:0], 0), k.hashes[:0]
-	for i := range b.Rows {
+	for i := range rows {
 		k.data = column.EncodeKey(k.data, k.vectors, i)
 		k.ends = append(k.ends, len(k.data))
 	}
-	for i := range b.Rows {
+	for i := range rows {
 		k.hashes = append(k.hashes, state.Hash(k.key(i)))
 	}
 }

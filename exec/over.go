@@ -29,14 +29,13 @@ type over struct {
 	// maxGap is how far apart two changes may be and still be worked out as one.
 	maxGap int
 
-	keyColumns []int
-	keys       keyList
-	row        []byte
-	changed    []partitionRef
-	failures   []udf.Failure
-	rows       []int32
-	computed   *column.Batch
-	changes    netBuffer
+	keys     keyList
+	row      []byte
+	changed  []partitionRef
+	failures []udf.Failure
+	rows     []int32
+	computed *column.Batch
+	changes  netBuffer
 }
 
 type partitionRef struct {
@@ -49,9 +48,6 @@ func newOver(s *site) (_ *over, err error) {
 	o := &over{
 		site: s, spec: spec, computed: s.newBatch(), changes: netBuffer{rows: s.newBatch()}, sessionsClosed: plan.Beginning,
 		trims: spec.Top != nil && spec.Top.Count >= 0 && !spec.Retracts, maxGap: 64,
-	}
-	for c := range spec.Keys {
-		o.keyColumns = append(o.keyColumns, c)
 	}
 	for i := range spec.Functions {
 		f, err := newWindowFunction(s, i)
@@ -77,7 +73,7 @@ func newOver(s *site) (_ *over, err error) {
 }
 
 func (o *over) push(_ int, b *column.Batch) error {
-	o.keys.fill(b, o.keyColumns)
+	o.keys.fillLeading(b, o.spec.Keys)
 	// A partition that is emitted once can be sorted once, unless it must be cut down.
 	keepsOrder := !o.spec.Final || o.trims || o.timers != nil
 	for i, hash := range o.keys.hashes {

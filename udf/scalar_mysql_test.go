@@ -4,9 +4,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/headwater-sql/headwater/sql/column"
-	"github.com/headwater-sql/headwater/sql/types"
 )
 
 func TestMySQLResults(t *testing.T) {
@@ -64,13 +61,7 @@ func TestMySQLResults(t *testing.T) {
 		"timestampdiff|text:hour|timestamp:2024-01-01 02:30|timestamp:2024-01-01": "-2",
 	} {
 		fields := strings.Split(call, "|")
-		var args []*column.Vector
-		var kinds kindList
-		for _, field := range fields[1:] {
-			name, text, _ := strings.Cut(field, ":")
-			k, _ := types.KindByName(name)
-			args, kinds = append(args, columnOfTexts(t, k, text)), append(kinds, k)
-		}
+		args, kinds := typedArguments(t, fields[1:])
 		s := FindScalar("mysql_"+fields[0], kinds)
 		if s == nil { // it is variadic, or takes any type
 			s = Scalars("mysql_" + fields[0])[0]

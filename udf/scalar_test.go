@@ -123,13 +123,7 @@ func TestScalarResults(t *testing.T) {
 		"current_schema":                                                   "public",
 	} {
 		fields := strings.Split(call, "|")
-		var args []*column.Vector
-		var kinds kindList
-		for _, field := range fields[1:] {
-			name, text, _ := strings.Cut(field, ":")
-			k, _ := types.KindByName(name)
-			args, kinds = append(args, columnOfTexts(t, k, text)), append(kinds, k)
-		}
+		args, kinds := typedArguments(t, fields[1:])
 		s := FindScalar(fields[0], kinds)
 		if fields[0] == "concat" {
 			s = FindScalar("concat", kindList{types.Unknown})
@@ -267,4 +261,15 @@ func BenchmarkScalars(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*commonCallRows), "ns/row")
 		})
 	}
+}
+
+// typedArguments makes a one-row vector of each field, which is written kind:text.
+func typedArguments(t *testing.T, fields []string) (args []*column.Vector, kinds kindList) {
+	t.Helper()
+	for _, field := range fields {
+		name, text, _ := strings.Cut(field, ":")
+		k, _ := types.KindByName(name)
+		args, kinds = append(args, columnOfTexts(t, k, text)), append(kinds, k)
+	}
+	return args, kinds
 }
