@@ -44,6 +44,7 @@ linters:
           files: ["${config-path}/sql/*.go", "${config-path}/sql/**/*.go", "${config-path}/planner/plan/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
           deny: &above
             - pkg: github.com/headwater-sql/headwater
@@ -53,6 +54,7 @@ linters:
           files: ["${config-path}/udf/*.go", "${config-path}/udf/**/*.go", "${config-path}/ml/*.go", "${config-path}/ml/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -62,6 +64,7 @@ linters:
           files: ["${config-path}/exec/*.go", "${config-path}/exec/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -72,6 +75,7 @@ linters:
           files: ["${config-path}/catalog/*.go", "${config-path}/catalog/**/*.go", "${config-path}/connectors/*.go", "${config-path}/connectors/**/*.go", "${config-path}/engines/*.go", "${config-path}/engines/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -85,6 +89,7 @@ linters:
           files: ["${config-path}/internal/flow/*.go", "${config-path}/internal/flow/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -99,6 +104,7 @@ linters:
           files: ["${config-path}/edge/*.go", "${config-path}/edge/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -114,6 +120,7 @@ linters:
           files: ["${config-path}/planner/*.go", "${config-path}/internal/steer/*.go", "${config-path}/internal/tune/*.go", "${config-path}/internal/offload/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
             - github.com/headwater-sql/headwater/exec
@@ -129,6 +136,7 @@ linters:
           files: ["${config-path}/internal/engine/*.go", "${config-path}/internal/engine/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
             - github.com/headwater-sql/headwater/exec
@@ -148,6 +156,7 @@ linters:
           files: ["${config-path}/pgwire/*.go", "${config-path}/pgwire/**/*.go", "${config-path}/internal/console/*.go", "${config-path}/internal/console/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
             - github.com/headwater-sql/headwater/exec
