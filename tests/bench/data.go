@@ -2,11 +2,14 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/tests/nexmark"
@@ -18,12 +21,28 @@ const (
 	filesPerTable = 2
 )
 
-// generate writes the Nexmark files where Flink's script looks for them, and returns
-// that folder. The script takes them as they are, because their counts are newer than it.
+// generate returns the folder where Flink's script looks for the Nexmark files, and writes them unless
+// they are current. The script takes them as they are, because their counts are newer than it.
 func generate(ctx context.Context, s settings) (string, error) {
 	data, err := filepath.Abs(filepath.Join(s.cache, fmt.Sprintf("data-%d-%d", s.events, eventRate)))
 	if err != nil {
 		return "", err
+	}
+	sample := sha256.New()
+	for _, table := range nexmark.Tables {
+		err := table.Read(ctx, generatorOptions(min(s.events, 5000)), func(b *column.Batch) error {
+			for row := range b.Rows {
+				sample.Write(table.AppendJSON(nil, b, row))
+			}
+			return nil
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	stamp, rowsFile := filepath.Join(data, "sample"), filepath.Join(data, "rows")
+	if found, _ := os.ReadFile(stamp); bytes.Equal(found, sample.Sum(nil)) {
+		return data, os.Chtimes(rowsFile, time.Now(), time.Now())
 	}
 	var counts []byte
 	for _, table := range nexmark.Tables {
@@ -33,7 +52,11 @@ func generate(ctx context.Context, s settings) (string, error) {
 		}
 		counts = fmt.Appendln(counts, table.Name, rows)
 	}
-	return data, os.WriteFile(filepath.Join(data, "rows"), counts, 0o644)
+	return data, errors.Join(os.WriteFile(rowsFile, counts, 0o644), os.WriteFile(stamp, sample.Sum(nil), 0o644))
+}
+
+func generatorOptions(events int) map[string]string {
+	return map[string]string{"rows": fmt.Sprint(events), "rate": fmt.Sprint(eventRate), "seed": "1"}
 }
 
 // writeTable deals rows to the files in turn, so that each is in order of time.
@@ -51,8 +74,7 @@ func writeTable(ctx context.Context, dir string, table nexmark.Table, events int
 		defer func() { err = errors.Join(err, files[i].Flush(), f.Sync(), f.Close()) }()
 	}
 	var line []byte
-	options := map[string]string{"rows": fmt.Sprint(events), "rate": fmt.Sprint(eventRate), "seed": "1"}
-	err = table.Read(ctx, options, func(b *column.Batch) error {
+	err = table.Read(ctx, generatorOptions(events), func(b *column.Batch) error {
 		for row := range b.Rows {
 			line = append(table.AppendJSON(line[:0], b, row), '\n')
 			if _, err := files[rows%filesPerTable].Write(line); err != nil {

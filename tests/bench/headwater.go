@@ -47,7 +47,7 @@ func runHeadwater(ctx context.Context, s settings, data, setup, query string) (m
 		return m, err
 	}
 	started := time.Now()
-	if _, err := conn.Exec(ctx, "CREATE SINK discard WITH (connector = 'blackhole') AS "+query+"FLUSH"); err != nil {
+	if _, err := conn.Exec(ctx, "CREATE SINK discard WITH (connector = 'blackhole') AS "+query+"; FLUSH"); err != nil {
 		return m, err
 	}
 	m.wall = time.Since(started).Seconds()

@@ -99,19 +99,6 @@ func (f *onFlink) dropViews() {
 	f.want("SELECT source FROM hw.sources WHERE source LIKE '%(results)' UNION ALL SELECT sink FROM hw.sinks")
 }
 
-type section struct{ name, marks, sql string }
-
-func sectionsOf(t testing.TB, path string) (sections []section) {
-	text, err := os.ReadFile(path)
-	must(t, err)
-	for _, part := range strings.Split(string(text), "\n-- name: ")[1:] {
-		heading, sql, _ := strings.Cut(part, "\n")
-		name, marks, _ := strings.Cut(heading, " ")
-		sections = append(sections, section{name, marks, strings.TrimSuffix(strings.TrimSpace(sql), ";")})
-	}
-	return sections
-}
-
 func testNexmarkOnFlink(t *testing.T, f *onFlink) {
 	for _, table := range nexmark.Tables {
 		var files [3][]string // which overlap in time
@@ -126,13 +113,13 @@ func testNexmarkOnFlink(t *testing.T, f *onFlink) {
 			writeLines(t, filepath.Join(f.server.files, table.Name, fmt.Sprint(i, ".jsonl")), lines)
 		}
 	}
-	for _, s := range sectionsOf(t, "../streaming/testdata/nexmark.sql") {
-		if s.name == "sources" {
-			f.run(sqltest.Split(s.sql + ";")...)
-		} else if slices.Contains([]string{"q1", "q3", "q4", "q5", "q7", "q8"}, s.name) {
-			variants := map[string]string{s.name: s.sql}
-			if s.marks == "windowed" {
-				variants[s.name+"_closed"] = s.sql + " EMIT ON WINDOW CLOSE"
+	for _, s := range nexmark.Sections {
+		if s.Name == "sources" {
+			f.run(sqltest.Split(s.SQL + ";")...)
+		} else if slices.Contains([]string{"q1", "q3", "q4", "q5", "q7", "q8"}, s.Name) {
+			variants := map[string]string{s.Name: s.SQL}
+			if s.Marks == "windowed" {
+				variants[s.Name+"_closed"] = s.SQL + " EMIT ON WINDOW CLOSE"
 			}
 			for name, query := range variants {
 				f.both(name, query, "parallelism = 2")
@@ -148,16 +135,18 @@ func testMeaningOnFlink(t *testing.T, f *onFlink) {
 	rows, err := os.ReadFile("testdata/odd.jsonl")
 	must(t, err)
 	writeLines(t, filepath.Join(f.server.files, "odd.jsonl"), splitLines(string(rows)))
-	sections := sectionsOf(t, "testdata/flink_meaning.sql")
-	f.run(sqltest.Split(sections[0].sql + ";")...)
+	script, err := os.ReadFile("testdata/flink_meaning.sql")
+	must(t, err)
+	sections := nexmark.ParseSections(string(script))
+	f.run(sqltest.Split(sections[0].SQL + ";")...)
 	for _, s := range sections[1:] {
-		if f.both("v_"+s.name, s.sql, "parallelism = 1"); s.marks != "shared" {
-			f.wantWhole("v_"+s.name, strings.Count(s.sql, "JOIN notes")+strings.Count(s.sql, "FROM notes"))
+		if f.both("v_"+s.Name, s.SQL, "parallelism = 1"); s.Marks != "shared" {
+			f.wantWhole("v_"+s.Name, strings.Count(s.SQL, "JOIN notes")+strings.Count(s.SQL, "FROM notes"))
 		}
 	}
 	f.run("DELETE FROM notes WHERE id = 3", "UPDATE notes SET note = 'changed' WHERE id = 2")
 	for _, s := range sections[1:] {
-		f.wantSame("v_" + s.name)
+		f.wantSame("v_" + s.Name)
 	}
 
 	// The calendar of another time zone stays in the server.

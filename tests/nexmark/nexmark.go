@@ -1,4 +1,4 @@
-// Package nexmark spells the rows of the Nexmark generator as JSON, for tests and
+// Package nexmark has the Nexmark queries, and spells the rows of the generator as JSON, for tests and
 // benchmarks that read them from files. It is not offered as a Go API.
 package nexmark
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	market "github.com/headwater-sql/headwater/tests/nexmark"
 	"github.com/headwater-sql/headwater/tests/pgtest"
 	"github.com/headwater-sql/headwater/tests/sqltest"
 )
@@ -45,14 +46,9 @@ type query struct {
 
 func loadNexmark(t *testing.T) nexmark {
 	t.Helper()
-	text, err := os.ReadFile("testdata/nexmark.sql")
-	if err != nil {
-		t.Fatal(err)
-	}
 	n := nexmark{sections: map[string][]string{}, events: auctionEvents(t)}
-	for _, section := range strings.Split(string(text), "\n-- name: ")[1:] {
-		heading, body, _ := strings.Cut(section, "\n")
-		n.sections[heading] = sqltest.Split(body)
+	for _, s := range market.Sections {
+		n.sections[strings.TrimSpace(s.Name+" "+s.Marks)] = sqltest.Split(s.SQL + ";")
 	}
 	return n
 }
