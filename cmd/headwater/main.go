@@ -40,6 +40,7 @@ func serveCommand() *cobra.Command {
 		dataDir      string
 		fileRoots    []string
 		passwordFile string
+		cpuProfile   string
 		queryMemory  cli.Size
 		memory       = cli.Size(4 << 30)
 		deadLetters  = cli.Size(flow.DefaultDeadLetterBytes)
@@ -80,6 +81,7 @@ func serveCommand() *cobra.Command {
 	flags.Float64Var(&config.Fog.Budget, "fog-budget", 0, "`money` that all of them may cost an hour (default: no limit)")
 	flags.DurationVar(&config.Fog.Cooldown, "fog-cooldown", steer.DefaultCooldown, "how long fewer of them must have been enough before fewer are asked for")
 	flags.DurationVar(&config.ShutdownGrace, "shutdown-grace", 10*time.Second, "how long running statements may go on after SIGINT or SIGTERM")
+	flags.StringVar(&cpuProfile, "cpu-profile", "", "`file` for a CPU profile of the whole run, written at shutdown")
 	logs := cli.LogFlags(cmd)
 	cli.FileRoots(cmd, &fileRoots)
 	cli.Require(cmd, "data")
@@ -110,6 +112,13 @@ func serveCommand() *cobra.Command {
 		config.Memory, config.QueryMemory, config.Log = int64(memory), int64(queryMemory), logs.Start()
 		if config.Host, err = connectors.NewHost("", dataDir, fileRoots); err != nil {
 			return err
+		}
+		if cpuProfile != "" {
+			stop, failure := profileCPU(cpuProfile)
+			if failure != nil {
+				return fmt.Errorf("--cpu-profile: %w", failure)
+			}
+			defer func() { err = errors.Join(err, stop()) }()
 		}
 		config.Log.Info("starting", "version", cli.Version(), "data", dataDir)
 		// Leaving in the middle of recovery is as safe as a crash.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 // runHeadwater starts a server with default settings on an empty directory, and
 // times a query from CREATE SINK until FLUSH has seen the last checkpoint.
-func runHeadwater(ctx context.Context, s settings, data, setup, query string) (m measurement, err error) {
+func runHeadwater(ctx context.Context, s settings, name, data, setup, query string) (m measurement, err error) {
 	dir, err := os.MkdirTemp(s.cache, "headwater-")
 	if err != nil {
 		return m, err
@@ -24,6 +25,13 @@ func runHeadwater(ctx context.Context, s settings, data, setup, query string) (m
 	defer os.RemoveAll(dir)
 	const anyPort = "127.0.0.1:0"
 	server := exec.CommandContext(ctx, s.server, "serve", "--data", dir, "--file-root", data, "--listen", anyPort, "--http", anyPort, "--cluster", anyPort)
+	server.Args = append(server.Args, "--log-level", "warn")
+	if s.profiles != "" {
+		if err := os.MkdirAll(s.profiles, 0o755); err != nil {
+			return m, err
+		}
+		server.Args = append(server.Args, "--cpu-profile", filepath.Join(s.profiles, "nexmark-"+name+".pprof"))
+	}
 	server.Stderr = os.Stderr
 	greeting, err := server.StdoutPipe()
 	if err != nil {

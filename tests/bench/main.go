@@ -19,9 +19,9 @@ import (
 var nine = []string{"q0", "q1", "q2", "q3", "q4", "q5", "q7", "q8", "q11"}
 
 type settings struct {
-	server, peers, cache string
-	events, runs         int
-	flink                bool
+	server, peers, cache, profiles string
+	events, runs                   int
+	flink                          bool
 }
 
 // measurement is the best of one engine's runs of one query.
@@ -42,6 +42,7 @@ func main() {
 	flag.IntVar(&s.events, "events", 5_000_000, "Nexmark events")
 	flag.IntVar(&s.runs, "runs", 3, "timed runs of each query, of which the best counts")
 	flag.BoolVar(&s.flink, "flink", true, "run Flink too, which needs a JDK 17 and micromamba")
+	flag.StringVar(&s.profiles, "profile", "", "folder for a CPU profile of the server in each timed run")
 	flag.Parse()
 	if dir := os.Getenv("PEERS_DIR"); dir != "" {
 		s.cache = dir
@@ -79,7 +80,7 @@ func run(ctx context.Context, s settings, wanted []string) error {
 				return err
 			}
 		}
-		ours, err := bestOf(s.runs, func() (measurement, error) { return runHeadwater(ctx, s, data, setup.SQL, q.SQL) })
+		ours, err := bestOf(s.runs, func() (measurement, error) { return runHeadwater(ctx, s, q.Name, data, setup.SQL, q.SQL) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", q.Name, err)
 		}
