@@ -6,20 +6,15 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // megabytes reads a line such as VmRSS from what Linux says of a process.
 func (p *process) megabytes(measure string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	must(p.t, err)
-	_, line, _ := strings.Cut(string(status), measure+":")
-	var kibibytes float64
-	_, err = fmt.Sscan(line, &kibibytes)
-	must(p.t, err)
-	return kibibytes * 1024 / 1e6
+	return float64(child.Memory(p.cmd.Process.Pid, measure)) / 1e6
 }
 
 // BenchmarkEdgeFootprint measures a node's whole process: idle, and on a tumbling group-by over JSON Lines.

@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/headwater-sql/headwater/tests/child"
 	"github.com/headwater-sql/headwater/tests/pgtest"
 )
 
@@ -145,11 +145,7 @@ func TestWindowsExactlyOnceThroughCrashes(t *testing.T) {
 
 // residentMiB returns the memory that a process occupies, or 0 where the system does not tell.
 func (p *process) residentMiB() int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	_, line, _ := strings.Cut(string(status), "VmRSS:")
-	var kib int
-	_, _ = fmt.Sscan(line, &kib)
-	return kib >> 10
+	return int(child.Memory(p.cmd.Process.Pid, "VmRSS") >> 20)
 }
 
 func TestBrokerOutage(t *testing.T) {

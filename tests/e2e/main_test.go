@@ -1,15 +1,17 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 const (
@@ -43,14 +45,7 @@ func TestMain(m *testing.M) {
 // build makes the programs as the Makefile does, so headwater-edge has no cgo.
 func build(dir string) error {
 	serverProgram, edgeProgram = filepath.Join(dir, "headwater"), filepath.Join(dir, "headwater-edge")
-	for program, env := range map[string][]string{serverProgram: nil, edgeProgram: {"CGO_ENABLED=0"}} {
-		cmd := exec.Command("go", "build", "-o", program, module+"/cmd/"+filepath.Base(program))
-		cmd.Env = append(os.Environ(), env...)
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building %s: %w\n%s", filepath.Base(program), err, output)
-		}
-	}
-	return nil
+	return errors.Join(child.Build(serverProgram), child.Build(edgeProgram, "CGO_ENABLED=0"))
 }
 
 // noteSources looks at the folders that only the programs use. Since go test

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -48,11 +47,8 @@ type process struct {
 // command prepares a program that sees none of the developer's own settings.
 func command(program string, args ...string) *exec.Cmd {
 	noteSources()
-	cmd := exec.Command(program, args...)
-	cmd.SysProcAttr = child.Tied()
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "HEADWATER_") || strings.HasPrefix(v, "PG") || strings.HasPrefix(v, "KCAT_")
-	})
+	cmd := child.Command(program, args...)
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "PG") || strings.HasPrefix(v, "KCAT_") })
 	return cmd
 }
 

@@ -6,12 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/headwater-sql/headwater/tests/child"
 )
@@ -42,9 +38,8 @@ func (h *Host) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd, exited := exec.Command(h.program, h.args...), make(chan struct{})
-	cmd.Stderr, cmd.SysProcAttr = log, child.Tied()
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HEADWATER_") })
+	cmd, exited := child.Command(h.program, h.args...), make(chan struct{})
+	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -98,14 +93,4 @@ func (h *Host) failure() error {
 }
 
 // CPU returns the processor time that the running process has used.
-func (h *Host) CPU() time.Duration { return cpuOf(h.cmd.Process) }
-
-// cpuOf reads the clock that clock_getcpuclockid(3) would name. It gives 0 for a process that has ended.
-func cpuOf(p *os.Process) time.Duration {
-	const scheduled = 2
-	var t unix.Timespec
-	if unix.ClockGettime(int32(^p.Pid<<3|scheduled), &t) != nil {
-		return 0
-	}
-	return time.Duration(t.Nano())
-}
+func (h *Host) CPU() time.Duration { return child.CPU(h.cmd.Process.Pid) }

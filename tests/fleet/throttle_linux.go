@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 const (
@@ -43,7 +45,7 @@ type quota struct {
 
 func (q *quota) settle(elapsed time.Duration) {
 	earned := func(d time.Duration) time.Duration { return time.Duration(q.share * float64(d)) }
-	used := cpuOf(q.process)
+	used := child.CPU(q.process.Pid)
 	q.credit, q.used = min(q.credit+earned(elapsed)-(used-q.used), earned(throttlePeriod)), used
 	if owes := q.credit < 0; owes != q.stopped {
 		signal := syscall.SIGCONT

@@ -1,7 +1,7 @@
 // Command tunebench holds the tuner against fixed settings, on a real server whose input rate steps up
 // tenfold and back. It is not offered as a Go API.
 //
-//	go run ./tests/tunebench [flags]
+//	make build && go run ./tests/tunebench [flags]
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 )
 
 type config struct {
+	server string
 	// rate is the rows a second before and after the surge. Each of the three lasts for phase.
 	rate             int
 	phase, target    time.Duration
@@ -52,12 +53,10 @@ func main() {
 	flag.BoolVar(&c.backlog, "backlog", true, "have another view catch up with a backlog meanwhile")
 	flag.BoolVar(&c.verbose, "v", false, "show each second's p99, and the tuner's decisions")
 	fixed := flag.Bool("grid", true, "run the fixed settings too")
-	data := flag.String("serve", "", "be the server, on this data directory")
+	flag.StringVar(&c.server, "server", "bin/headwater", "the server program")
 	flag.Parse()
 	var err error
 	switch {
-	case *data != "":
-		err = serve(*data)
 	case c.rate < 1 || c.phase < time.Second:
 		err = fmt.Errorf("the rate must be positive, and a phase at least %v long", time.Second)
 	case *fixed:

@@ -3,11 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // lead is the time in which the statements run, before any row is due.
@@ -84,23 +88,31 @@ func run(ctx context.Context, c config, s setting) (o outcome, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*c.phase+time.Minute)
 	defer cancel()
-	cpu, err := withServer(ctx, func(url string) error {
-		conn, err := pgx.Connect(ctx, url)
-		if err != nil {
-			return err
-		}
-		defer conn.Close(ctx)
-		if _, err := conn.Exec(ctx, script(c, s, streams)); err != nil {
-			return err
-		}
-		if err := watch(ctx, url, streams); err != nil {
-			return err
-		}
-		o, err = conclude(ctx, conn, c, streams)
-		return err
-	})
-	o.cpu = cpu
-	return o, err
+	data, err := os.MkdirTemp("", "tunebench-")
+	if err != nil {
+		return o, err
+	}
+	defer os.RemoveAll(data)
+	server, err := child.Serve(c.server, data, 0)
+	if err != nil {
+		return o, err
+	}
+	defer func() {
+		err = errors.Join(err, server.Stop())
+		o.cpu = server.Cmd.ProcessState.UserTime() + server.Cmd.ProcessState.SystemTime()
+	}()
+	conn, err := pgx.Connect(ctx, server.URL)
+	if err != nil {
+		return o, err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, script(c, s, streams)); err != nil {
+		return o, err
+	}
+	if err := watch(ctx, server.URL, streams); err != nil {
+		return o, err
+	}
+	return conclude(ctx, conn, c, streams)
 }
 
 // watch subscribes to the counts until all rows show.
