@@ -2,8 +2,11 @@ GO ?= go
 GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PLATFORMS ?= linux/amd64 linux/arm64 linux/arm darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12)
+PGO = cmd/headwater/default.pgo
+# The suite yahoo runs a server within the benchmark, which is therefore built as the server is.
+BENCH = $(GO) run $(addprefix -pgo=,$(wildcard $(PGO))) ./tests/bench
 
-.PHONY: build demo test test-install lint bench dist libraries clean
+.PHONY: build demo test test-install lint bench profile dist libraries clean
 
 build: ## Write both programs to bin/
 	$(GO) build -o bin/ ./cmd/headwater
@@ -23,8 +26,14 @@ lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run
 
-bench: build ## Time Nexmark through the real server, beside Flink
-	$(GO) run ./tests/bench $(BENCH_FLAGS)
+bench: build ## Measure the real server against its targets, beside Flink and DuckDB; BENCH_FLAGS=-h lists the suites
+	$(BENCH) $(BENCH_FLAGS)
+
+profile: build ## Write the profile that guides the server's build, from a few minutes of varied work
+	rm -rf .cache/profiles
+	$(BENCH) -profile .cache/profiles -flink=false -duckdb=false -check=false -runs 1 \
+		-events 2000000 -latency 3s -memory 16MiB -soak 40s -views 50 $(PROFILE_FLAGS) nexmark untidy yahoo kafka latency spill soak
+	$(GO) tool pprof -proto -output $(PGO) .cache/profiles/*.pprof
 
 dist: ## Write release archives for PLATFORMS to dist/, with their checksums
 	$(GO) run ./internal/release -version '$(VERSION)' $(PLATFORMS)

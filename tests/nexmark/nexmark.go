@@ -58,14 +58,19 @@ func (t Table) Read(ctx context.Context, with map[string]string, visit func(*col
 func (t Table) AppendJSON(dst []byte, b *column.Batch, row int) []byte {
 	for i, v := range b.Columns {
 		dst = append(strconv.AppendQuote(append(dst, "{,"[min(i, 1)]), t.Fields[i].Name), ':')
-		switch v.Type.Kind {
-		case types.Text: // it has nothing to escape
-			dst = append(append(append(dst, '"'), v.Bytes(row)...), '"')
-		case types.Timestamp:
-			dst = time.UnixMicro(v.Ints[row]).UTC().AppendFormat(dst, `"2006-01-02 15:04:05.000"`)
-		default:
-			dst = strconv.AppendInt(dst, v.Ints[row], 10)
-		}
+		dst = AppendValue(dst, v, row)
 	}
 	return append(dst, '}')
+}
+
+// AppendValue appends one value of such an object.
+func AppendValue(dst []byte, v *column.Vector, row int) []byte {
+	switch v.Type.Kind {
+	case types.Text: // it has nothing to escape
+		return append(append(append(dst, '"'), v.Bytes(row)...), '"')
+	case types.Timestamp:
+		return time.UnixMicro(v.Ints[row]).UTC().AppendFormat(dst, `"2006-01-02 15:04:05.000"`)
+	default:
+		return strconv.AppendInt(dst, v.Ints[row], 10)
+	}
 }
