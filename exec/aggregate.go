@@ -2,7 +2,6 @@ package exec
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -23,6 +22,7 @@ type aggregate struct {
 	befores state.Arena
 	slicer  slicer
 	slots   []int32
+	found   memo[int32]
 	result  *column.Batch
 	encoded []byte
 	out     *column.Batch
@@ -61,12 +61,18 @@ func (a *aggregate) fold(slice int64, b *column.Batch) error {
 	table := a.state.At(slice)
 	keys := table.Contents.keysOf(b)
 	table.Warm(keys.hashes)
-	a.slots = resized(a.slots, b.Rows)
-	for i, hash := range keys.hashes {
-		var err error
-		if a.slots[i], err = a.touch(table, keys.key(i), hash); err != nil {
-			return err
+	a.slots = sized(a.slots, b.Rows)
+	a.found.start(keys)
+	for i, number := range keys.numbers {
+		slot, known := a.found.get(number)
+		if !known {
+			var err error
+			if slot, err = a.touch(table, keys.key(i), keys.hashes[i]); err != nil {
+				return err
+			}
+			a.found.set(number, slot)
 		}
+		a.slots[i] = slot
 	}
 	if a.spec.Merge {
 		return table.Contents.merge(a.slots, b)
@@ -159,11 +165,16 @@ func (a *aggregate) compute(table *groupTable, slot int32) (ok bool, err error) 
 	if cause == nil {
 		return true, nil
 	}
-	key := a.newBatch()
-	key.Columns = key.Columns[:a.spec.Keys]
-	column.DecodeRow(key.Columns, table.Key(slot))
-	key.EndRow(1)
-	return false, a.fail(a.node.Fields[:a.spec.Keys], key, 0, cause)
+	return false, a.failGroup(table.Key(slot), cause)
+}
+
+// failGroup is fail for a group of an aggregate.
+func (s *site) failGroup(key []byte, cause error) error {
+	row, keys := s.newBatch(), s.node.Aggregate.Keys
+	row.Columns = row.Columns[:keys]
+	column.DecodeRow(row.Columns, key)
+	row.EndRow(1)
+	return s.fail(s.node.Fields[:keys], row, 0, cause)
 }
 
 func (a *aggregate) appendRow(key, result []byte, weight int64) {
@@ -187,54 +198,15 @@ func (a *aggregate) expire() error {
 }
 
 func (a *aggregate) emitFinal(table *groupTable, slot int32) error {
-	if ok, err := a.compute(table, slot); !ok {
-		return err
-	}
 	copies := int64(1)
 	if a.spec.Repeat {
 		copies = table.Contents.counts[slot]
 	}
 	for range copies {
-		a.appendRow(table.Key(slot), a.encoded, 1)
+		if cause := table.Contents.appendRow(a.out, table.Key(slot), slot, 1); cause != nil {
+			return a.failGroup(table.Key(slot), cause)
+		}
 		if err := a.flushIfFull(a.out); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// slicer splits a batch by the value of a time column.
-type slicer struct {
-	places map[int64]int
-	times  []int64
-	rows   [][]int32
-	part   *column.Batch
-}
-
-func (s *slicer) split(b *column.Batch, timeColumn int, visit func(time int64, part *column.Batch) error) error {
-	times := b.Columns[timeColumn].Ints
-	if !slices.ContainsFunc(times, func(t int64) bool { return t != times[0] }) {
-		return visit(times[0], b)
-	}
-	if s.part == nil {
-		s.part, s.places = b.NewLike(), map[int64]int{}
-	}
-	clear(s.places)
-	s.times = s.times[:0]
-	for i, t := range times {
-		place, seen := s.places[t]
-		if !seen {
-			place = len(s.times)
-			s.places[t], s.times = place, append(s.times, t)
-			s.rows = resized(s.rows, max(len(s.rows), place+1))
-			s.rows[place] = s.rows[place][:0]
-		}
-		s.rows[place] = append(s.rows[place], int32(i))
-	}
-	for place, t := range s.times {
-		s.part.Reset()
-		s.part.AppendRows(b, s.rows[place])
-		if err := visit(t, s.part); err != nil {
 			return err
 		}
 	}

@@ -108,8 +108,17 @@ func (g *grouping) newGroups() *groups {
 
 // add folds row i of b into slots[i].
 func (g *groups) add(slots []int32, b *column.Batch) {
-	for i, slot := range slots {
-		g.counts[slot] += b.Weight(i)
+	switch counts := g.counts; {
+	case len(b.Weights) > 0:
+		for i, slot := range slots {
+			counts[slot] += b.Weights[i]
+		}
+	case len(counts) == 1:
+		counts[0] += int64(len(slots))
+	default:
+		for _, slot := range slots {
+			counts[slot]++
+		}
 	}
 	for c, call := range g.Calls {
 		g.args = g.args[:0]
@@ -166,6 +175,22 @@ func (g *groups) merge(slots []int32, b *column.Batch) error {
 	return nil
 }
 
+// appendRow appends a group's key and results to out. If a call has no result, it appends nothing.
+func (g *groups) appendRow(out *column.Batch, key []byte, slot int32, weight int64) error {
+	results := out.Columns[g.Keys:]
+	for c, acc := range g.accumulators {
+		if err := acc.Result(results[c], slot); err != nil {
+			for _, v := range results[:c] {
+				v.Truncate(out.Rows)
+			}
+			return err
+		}
+	}
+	column.DecodeRow(out.Columns[:g.Keys], key)
+	out.EndRow(weight)
+	return nil
+}
+
 func (g *groups) clear(slot int32) {
 	for _, acc := range g.accumulators {
 		acc.Clear(slot)
@@ -215,9 +240,12 @@ func (g *groups) encode(slot int32) []byte {
 	return g.record
 }
 
-func (g *groups) Load(slot int32, _, record []byte) error {
+func (g *groups) Load(slot int32, _, record []byte) error { return g.mergeRecord(slot, record) }
+
+// mergeRecord folds what encode has given into a slot.
+func (g *groups) mergeRecord(slot int32, record []byte) error {
 	count, n := binary.Varint(record)
-	g.counts[slot], record = count, record[n:]
+	g.counts[slot], record = g.counts[slot]+count, record[n:]
 	for c, acc := range g.accumulators {
 		var exported []byte
 		exported, record, _ = state.CutSized(record)

@@ -8,23 +8,16 @@ import "github.com/headwater-sql/headwater/sql/column"
 type matchCounts struct {
 	// matches has the count for each row of the pushed batch.
 	matches []int64
-	// partners has the kept row of each pair.
-	partners []keptRow
 	// recounted are kept rows whose counts the checkpoint must learn of. Telling it
 	// reorders their lists, so that waits until no list is being walked.
 	recounted []keptRow
 	lone      netBuffer
 }
 
-type keptRow struct {
-	table       *joinTable
-	slot, entry int32
-}
-
 // countMatches records the pairs that have matched.
 func (j *join) countMatches(side int, b *column.Batch, matched selection) error {
 	for n := range matched.len() {
-		i, kept := j.probes[matched.row(n)], j.partners[matched.row(n)]
+		i, kept := j.probes[matched.row(n)], j.partners[j.picks[matched.row(n)]]
 		row, weight, _ := kept.table.Contents.entry(kept.entry)
 		if j.matches[i] += weight; !j.sides[1-side].counted {
 			continue

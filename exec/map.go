@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -20,10 +21,11 @@ type mapper struct {
 	// spelled out for each row, and some are large.
 	most int
 
-	failed  []udf.Failure
-	passed  []int32
-	weights []int64
-	view    column.Batch
+	failed []udf.Failure
+	// passed has the rows of the selection, and spare is room for the next.
+	passed, spare []int32
+	weights       []int64
+	view          column.Batch
 }
 
 func newMap(s *site, spec *plan.Map, input []types.Field) (*mapper, error) {
@@ -53,8 +55,7 @@ func (m *mapper) sift(b *column.Batch, rows []int32) (in selection, some bool) {
 	m.failed = m.failed[:0]
 	in = selection{batch: b, rows: rows, failures: &m.failed}
 	for _, filter := range m.filters {
-		v := filter.eval(in)
-		if !m.narrow(&in, func(i int) bool { return isTrue(v, i) }) {
+		if !m.admit(&in, filter.eval(in)) {
 			return in, false
 		}
 	}
@@ -99,6 +100,25 @@ func (m *mapper) applyInParts(all selection) error {
 		}
 	}
 	return nil
+}
+
+// admit keeps the selected rows at which v is true, and reports whether there are any.
+func (m *mapper) admit(in *selection, v *column.Vector) bool {
+	if v.MayHaveNulls() {
+		return m.narrow(in, func(i int) bool { return isTrue(v, i) })
+	}
+	m.spare = simd.Select(m.spare, v.Bools)
+	if len(m.spare) == in.len() {
+		return true
+	}
+	if in.rows != nil {
+		for i, place := range m.spare {
+			m.spare[i] = in.rows[place]
+		}
+	}
+	m.passed, m.spare = m.spare, m.passed
+	in.rows = m.passed
+	return len(m.passed) > 0
 }
 
 // narrow keeps the selected rows that pass, and reports whether any did.

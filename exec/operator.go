@@ -171,6 +171,8 @@ func newOperator(s *site) (operator, error) {
 		return newExchange(s), nil
 	case n.Partial != nil:
 		return newPartial(s)
+	case n.Aggregate != nil && n.Aggregate.Gap > 0:
+		return newSessionAggregate(s)
 	case n.Aggregate != nil:
 		return newAggregate(s)
 	case n.Join != nil:

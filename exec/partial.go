@@ -1,9 +1,6 @@
 package exec
 
-import (
-	"github.com/headwater-sql/headwater/exec/state"
-	"github.com/headwater-sql/headwater/sql/column"
-)
+import "github.com/headwater-sql/headwater/sql/column"
 
 // partialGroups is how many groups a partial aggregate gathers before it emits
 // them early. It keeps the table within the processor's cache.
@@ -13,7 +10,7 @@ const partialGroups = 1 << 15
 // group crosses the exchange or the link that follows.
 type partial struct {
 	*site
-	keys   state.Index
+	keys   dictionary
 	groups *groups
 	slots  []int32
 	out    *column.Batch
@@ -30,16 +27,13 @@ func newPartial(s *site) (*partial, error) {
 }
 
 func (p *partial) push(input int, b *column.Batch) error {
-	keys := p.groups.keysOf(b)
-	p.slots = resized(p.slots, b.Rows)
-	for i, hash := range keys.hashes {
-		p.slots[i], _ = p.keys.Add(keys.key(i), hash)
-	}
-	p.groups.Resize(p.keys.Slots())
+	p.slots = sized(p.slots, b.Rows)
+	p.keys.number(b.Columns[:p.groups.Keys], p.slots)
+	p.groups.Resize(p.keys.len())
 	if err := p.fold(input, b); err != nil {
 		return err
 	}
-	if p.keys.Len() >= partialGroups {
+	if p.keys.len() >= partialGroups {
 		return p.drain()
 	}
 	return nil
@@ -59,27 +53,31 @@ func (p *partial) fold(input int, b *column.Batch) error {
 }
 
 func (p *partial) finish() error {
-	if p.flow.epoch.Hold || p.keys.Len() == 0 {
+	if p.flow.epoch.Hold || p.keys.len() == 0 {
 		return nil
 	}
 	return p.drain()
 }
 
 func (p *partial) drain() error {
-	for slot := range int32(p.keys.Slots()) {
-		column.DecodeRow(p.out.Columns[:p.groups.Keys], p.keys.Key(slot))
-		if err := p.give(p.out.Columns[p.groups.Keys:], slot); err != nil {
+	for from := 0; from < p.keys.len(); from += p.flow.config.BatchRows {
+		if err := p.flush(p.out); err != nil {
 			return err
 		}
-		p.out.EndRow(1)
-		if err := p.flushIfFull(p.out); err != nil {
-			return err
+		p.out.Rows = min(p.keys.len()-from, p.flow.config.BatchRows)
+		for c, v := range p.keys.entries.Columns {
+			p.out.Columns[c].AppendRange(v, from, from+p.out.Rows)
+		}
+		for slot := from; slot < from+p.out.Rows; slot++ {
+			if err := p.give(p.out.Columns[p.groups.Keys:], int32(slot)); err != nil {
+				return err
+			}
 		}
 	}
 	for _, r := range p.rounds {
 		p.endParts(r)
 	}
-	p.keys.Reset()
+	p.keys.reset()
 	p.groups.Resize(0)
 	return p.flush(p.out)
 }

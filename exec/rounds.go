@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/headwater-sql/headwater/ml"
+	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/udf"
 )
 
@@ -43,7 +44,7 @@ func (p *partial) beginParts(r *rounds) error {
 		if r.trainer.Model(slot) != nil {
 			continue
 		}
-		key, whole := p.keys.Key(slot), r.trainer.Blank()
+		key, whole := p.keyOf(slot), r.trainer.Blank()
 		if model != nil {
 			copied, err := model.learner(key, true)
 			if err != nil {
@@ -63,6 +64,10 @@ func (p *partial) beginParts(r *rounds) error {
 	return nil
 }
 
+func (p *partial) keyOf(slot int32) []byte {
+	return column.EncodeKey(nil, p.keys.entries.Columns, int(slot))
+}
+
 func (p *partial) wholeModel() *Model {
 	if id, find := p.node.Partial.Model, p.flow.config.Model; id != 0 && find != nil {
 		return find(id)
@@ -73,7 +78,7 @@ func (p *partial) wholeModel() *Model {
 // endParts remembers the parts, which have been sent.
 func (p *partial) endParts(r *rounds) {
 	for _, slot := range r.begun {
-		key, part := string(p.keys.Key(slot)), r.trainer.Model(slot)
+		key, part := string(p.keyOf(slot)), r.trainer.Model(slot)
 		if _, known := r.recent[key]; !known {
 			if r.bytes += 2 * part.Size(); r.bytes > keptPartBytes {
 				r.recent, r.older, r.bytes = map[string]*ml.Model{}, r.recent, 2*part.Size()

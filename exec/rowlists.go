@@ -22,7 +22,7 @@ type rowLists interface {
 // suffix is the number of rows before them.
 type rowLog struct {
 	lists   []logList
-	entries []logEntry // entry e is entries[e-1]
+	entries state.Pages[logEntry] // entry e is at e-1
 	rows    state.Arena
 	record  []byte
 }
@@ -37,8 +37,8 @@ type logEntry struct {
 func (l *rowLog) add(slot int32, row []byte, weight int64) {
 	list, ref := &l.lists[slot], l.rows.Add(row)
 	for range weight {
-		l.entries = append(l.entries, logEntry{row: ref, older: list.newest})
-		list.newest = int32(len(l.entries))
+		l.entries.Append(logEntry{row: ref, older: list.newest})
+		list.newest = int32(l.entries.Len())
 		list.length++
 	}
 }
@@ -46,19 +46,20 @@ func (l *rowLog) add(slot int32, row []byte, weight int64) {
 func (l *rowLog) first(slot int32) int32 { return l.lists[slot].newest }
 
 func (l *rowLog) entry(e int32) ([]byte, int64, int32) {
-	return l.rows.Get(l.entries[e-1].row), 1, l.entries[e-1].older
+	entry := l.entries.At(int(e - 1))
+	return l.rows.Get(entry.row), 1, entry.older
 }
 
 func (l *rowLog) Resize(slots int) {
 	if l.lists = resized(l.lists, slots); slots == 0 {
-		l.entries = l.entries[:0]
+		l.entries.Reset()
 		l.rows.Reset()
 	}
 }
 
 func (l *rowLog) Empty(slot int32) bool { return l.lists[slot].length == 0 }
 
-func (l *rowLog) Size() int { return 12*len(l.lists) + 16*len(l.entries) + l.rows.Size() }
+func (l *rowLog) Size() int { return 12*len(l.lists) + 16*l.entries.Len() + l.rows.Size() }
 
 func (l *rowLog) Save(slot int32, w *state.Writer) {
 	list := &l.lists[slot]

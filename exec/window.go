@@ -23,6 +23,13 @@ func (w *window) push(_ int, b *column.Batch) error {
 	spec := w.node.Window
 	times := b.Columns[spec.Time]
 	starts, ends := w.out.Columns[len(b.Columns)], w.out.Columns[len(b.Columns)+1]
+	if start, shared := w.sharedWindow(times); shared {
+		starts.Resize(b.Rows)
+		ends.Resize(b.Rows)
+		fill(starts.Ints, start)
+		fill(ends.Ints, start+spec.Size)
+		return w.sendWith(b)
+	}
 	// Times mostly repeat their neighbour's latest window, which saves a division.
 	latest, next := plan.End, plan.End
 	step, most := cmp.Or(spec.Step, spec.Size), b.Rows
@@ -37,7 +44,7 @@ func (w *window) push(_ int, b *column.Batch) error {
 			latest = plan.Floor(t, spec.Slide, spec.Origin)
 			next = plan.Add(latest, spec.Slide)
 		}
-		if plan.Add(latest, -spec.Size) == plan.Beginning || plan.Add(latest, spec.Size) == plan.End {
+		if !w.isFinite(latest) {
 			if err := w.fail(w.inputFields(0), b, i, errNoWindow); err != nil {
 				return err
 			}
@@ -64,20 +71,42 @@ func (w *window) overlaps() bool {
 	return w.node.Window.Size > w.node.Window.Slide || w.node.Window.Step != 0
 }
 
-func (w *window) send(b *column.Batch) error {
-	defer func() {
-		w.rows = w.rows[:0]
-		w.out.Reset()
-	}()
-	width := len(b.Columns)
-	rows := column.Batch{Columns: w.out.Columns[:width], Weights: w.out.Weights}
-	if !w.overlaps() && len(w.rows) == b.Rows {
-		rows = *b
-	} else {
-		rows.AppendRows(b, w.rows)
-		w.out.Weights = rows.Weights
+func (w *window) isFinite(start int64) bool {
+	size := w.node.Window.Size
+	return plan.Add(start, -size) != plan.Beginning && plan.Add(start, size) != plan.End
+}
+
+// sharedWindow returns the start of the window that all rows lie in, if they lie in one and no other. Most batches do.
+func (w *window) sharedWindow(times *column.Vector) (start int64, shared bool) {
+	spec := w.node.Window
+	start = plan.Floor(times.Ints[0], spec.Slide, spec.Origin)
+	if w.overlaps() || times.MayHaveNulls() || !w.isFinite(start) {
+		return 0, false
 	}
-	columns := append(append(w.view.Columns[:0], rows.Columns...), w.out.Columns[width:]...)
+	for _, t := range times.Ints {
+		if uint64(t-start) >= uint64(spec.Size) {
+			return 0, false
+		}
+	}
+	return start, true
+}
+
+// send emits the rows of b that have been listed.
+func (w *window) send(b *column.Batch) error {
+	defer func() { w.rows = w.rows[:0] }()
+	if !w.overlaps() && len(w.rows) == b.Rows {
+		return w.sendWith(b)
+	}
+	rows := column.Batch{Columns: w.out.Columns[:len(b.Columns)], Weights: w.out.Weights}
+	rows.AppendRows(b, w.rows)
+	w.out.Weights = rows.Weights
+	return w.sendWith(&rows)
+}
+
+// sendWith emits rows beside the bounds that have been appended.
+func (w *window) sendWith(rows *column.Batch) error {
+	defer w.out.Reset()
+	columns := append(append(w.view.Columns[:0], rows.Columns...), w.out.Columns[len(rows.Columns):]...)
 	w.view = column.Batch{Columns: columns, Rows: rows.Rows, Weights: rows.Weights}
 	return w.emit(&w.view)
 }

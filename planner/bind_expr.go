@@ -182,6 +182,12 @@ func integer(kind types.Kind, n int64) *plan.Expr {
 	return plan.Constant(v)
 }
 
+func microseconds(n int64) *plan.Expr {
+	v := column.NewVector(types.Interval.Type())
+	v.AppendBytes(types.Span{Micros: n}.Encode(nil))
+	return plan.Constant(v)
+}
+
 func truth(value bool) *plan.Expr {
 	v := column.NewVector(types.Bool.Type())
 	v.AppendBool(value)

@@ -227,6 +227,10 @@ func describeGrouping(g plan.Grouping, input []types.Field, merged bool) string 
 
 func describeAggregate(n plan.Node, input []types.Field) string {
 	a, text := n.Aggregate, "Aggregate"
+	if a.Gap > 0 {
+		text = "Merge sessions" + describeGrouping(a.Grouping, input, true)
+		return text + describeExpiry(a.Expiry, a.Final, []types.Field{{Name: "their ends"}})
+	}
 	if a.Repeat {
 		text = "Hold"
 	} else if a.Merge {

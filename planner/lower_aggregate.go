@@ -14,7 +14,16 @@ func (l *lowering) aggregate(n *node, op *aggregate) stream {
 	if w, ok := input.op.(*window); ok && sharesPanes(op, w) {
 		return l.paneAggregate(op, w, input.inputs[0])
 	}
-	s := l.step(input)
+	var s stream
+	if sessions, ok := input.op.(*over); ok && l.continuous && groupsSessions(op, sessions) {
+		s = l.step(input.inputs[0])
+		if s.appendOnly && len(l.timeOf(sessions.order[0].column, s).Clock) > 0 {
+			return l.sessionAggregate(s, op, sessions, input.inputs[0].columns)
+		}
+		s = l.overStream(s, input, sessions)
+	} else {
+		s = l.step(input)
+	}
 	if len(op.keys) > 0 && !slices.ContainsFunc(op.keys, func(key computed) bool { return len(l.timeOf(key.expr, s).Clock) > 0 }) {
 		s = l.mortal(s, input.columns)
 	}
@@ -104,13 +113,18 @@ func (l *lowering) finalAggregate(s stream, op *aggregate, from int, spec plan.A
 // sharesPanes reports whether an aggregate over overlapping windows uses their
 // bounds only as keys.
 func sharesPanes(op *aggregate, w *window) bool {
-	if w.size <= cmp.Or(w.step, w.slide) || slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential }) {
+	return w.size > cmp.Or(w.step, w.slide) &&
+		mergesPanes(op, func(e *plan.Expr) bool { return e.Op == plan.OpColumn && (e.Column == w.start || e.Column == w.end) })
+}
+
+// mergesPanes reports whether an aggregate's calls can be worked out before its windows' bounds are known.
+func mergesPanes(op *aggregate, isBound func(*plan.Expr) bool) bool {
+	if slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return c.function.Sequential }) {
 		return false
 	}
 	if slices.ContainsFunc(op.calls, func(c aggregateCall) bool { return isNoisy(c.function.Name) }) {
 		return false // windows with the same panes would have the same noise, and so show that the others are empty
 	}
-	isBound := func(e *plan.Expr) bool { return e.Op == plan.OpColumn && (e.Column == w.start || e.Column == w.end) }
 	for i, e := range op.expressions() {
 		if immovable(*e) || (*e).Contains(isBound) && (i >= len(op.keys) || !isBound(*e)) {
 			return false
@@ -122,43 +136,43 @@ func sharesPanes(op *aggregate, w *window) bool {
 // paneAggregate aggregates each row once, into the pane that its windows share,
 // and repeats the partial results, rather than the rows, for each window.
 func (l *lowering) paneAggregate(op *aggregate, w *window, input *node) stream {
-	timeType := l.fields[w.start].Type
-	width := gcd(w.size, cmp.Or(w.step, w.slide))
-	pane := &window{
-		time: w.time, size: width, slide: width, origin: w.origin,
-		start: l.newColumn("pane_start", timeType), end: l.newColumn("pane_end", timeType),
-	}
+	pane := l.newPane(w.time, gcd(w.size, cmp.Or(w.step, w.slide)), w.origin)
 	s := l.window(l.step(input), input.columns, pane)
 	s.times[w.start], s.times[w.end] = l.windowTimes(s.times[w.time], w)
-	paneKeys := []computed{{expr: l.ref(pane.start)}}
-	for _, key := range op.keys {
-		if readsOnly(key.expr, input.columns) {
-			paneKeys = append(paneKeys, key)
-		}
-	}
-	grouping, columns := l.grouping(paneKeys, op.calls, s)
-	partial := s.graph.partial(l.materialise(s, columns), grouping)
-	partial = l.ship(&s, partial)
+	paneKeys := slices.DeleteFunc(slices.Clone(op.keys), func(key computed) bool { return !readsOnly(key.expr, input.columns) })
+	grouping, partial, ids := l.paneResults(&s, pane, paneKeys, op.calls)
 
-	// Name the partial's columns, add the windows, and put the keys in their order.
-	var ids []columnID
-	for _, field := range l.server.Nodes[partial].Fields {
-		ids = append(ids, l.newColumn(field.Name, field.Type))
-	}
+	// Add the windows, and put the keys in their order.
 	panes := *w
 	panes.time = ids[0]
 	windows := l.window(l.on(s, partial, ids), ids, &panes)
 	var merged []*plan.Expr
 	for _, key := range op.keys {
 		if i := slices.Index(paneKeys, key); i >= 0 {
-			merged = append(merged, l.ref(ids[i]))
+			merged = append(merged, l.ref(ids[1+i]))
 		} else {
 			merged = append(merged, key.expr)
 		}
 	}
 	grouping.Keys = len(op.keys)
-	from := l.materialise(windows, append(merged, l.refs(ids[len(paneKeys):])...))
+	from := l.materialise(windows, append(merged, l.refs(ids[1+len(paneKeys):])...))
 	return l.finalAggregate(s, op, from, plan.Aggregate{Grouping: grouping, Merge: true})
+}
+
+func (l *lowering) newPane(time columnID, width, origin int64) *window {
+	t := l.fields[time].Type.Kind.Type()
+	return &window{time: time, size: width, slide: width, origin: origin, start: l.newColumn("pane_start", t), end: l.newColumn("pane_end", t)}
+}
+
+// paneResults adds a partial aggregate by a pane's start and some keys, and moves s to the server.
+// It returns the node there that gives the partial results, and a column for each of its fields.
+func (l *lowering) paneResults(s *stream, pane *window, keys []computed, calls []aggregateCall) (_ plan.Grouping, partial int, ids []columnID) {
+	grouping, columns := l.grouping(append([]computed{{expr: l.ref(pane.start)}}, keys...), calls, *s)
+	partial = l.ship(s, s.graph.partial(l.materialise(*s, columns), grouping))
+	for _, field := range l.server.Nodes[partial].Fields {
+		ids = append(ids, l.newColumn(field.Name, field.Type))
+	}
+	return grouping, partial, ids
 }
 
 func gcd(a, b int64) int64 {

@@ -10,7 +10,10 @@ func (l *lowering) over(n *node, op *over) stream {
 	if op.machine != nil {
 		return l.machine(n, op)
 	}
-	s := l.step(n.inputs[0])
+	return l.overStream(l.step(n.inputs[0]), n, op)
+}
+
+func (l *lowering) overStream(s stream, n *node, op *over) stream {
 	if len(op.functions) == 0 && op.top == nil && op.gap == 0 {
 		return s
 	}

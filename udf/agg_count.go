@@ -34,6 +34,8 @@ func (c *rowCounter) Add(slots []int32, args []*column.Vector, weights []int64) 
 		for row, slot := range slots {
 			counts[slot] += weights[row]
 		}
+	case len(counts) == 1:
+		counts[0] += int64(len(slots))
 	default:
 		for _, slot := range slots {
 			counts[slot]++

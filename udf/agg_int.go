@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/big"
 
+	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -26,6 +27,11 @@ func (a *intSummer) Add(slots []int32, args []*column.Vector, weights []int64) {
 	v, sums := args[0], a.slots
 	values := v.Ints[:len(slots)]
 	if len(weights) == 0 && !v.MayHaveNulls() {
+		if len(sums) == 1 { // as where a batch lies in one window, and there is no other key
+			hi, lo := simd.Sum(values)
+			sums[0] = intSum{sums[0].count + int64(len(values)), sums[0].sum.add(int128{lo, hi})}
+			return
+		}
 		for row, slot := range slots {
 			s := &sums[slot]
 			s.count++

@@ -2,8 +2,10 @@ package udf
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -69,47 +71,50 @@ func registerComparisons(left, right types.Kind, only ...string) {
 }
 
 func equalInts(a, b *column.Vector, out []bool, opposite bool) {
-	x, y := a.Ints[:len(out)], b.Ints[:len(out)]
-	for i := range out {
-		out[i] = (x[i] == y[i]) != opposite
-	}
+	simd.EqualInts(out, a.Ints, b.Ints, opposite)
 }
 
 func lessInts(a, b *column.Vector, out []bool, opposite bool) {
-	x, y := a.Ints[:len(out)], b.Ints[:len(out)]
-	for i := range out {
-		out[i] = (x[i] < y[i]) != opposite
-	}
+	simd.LessInts(out, a.Ints, b.Ints, opposite)
 }
 
-// The float loops test for NaN first. That branch is predictable, and leaves
-// the comparison itself without one.
-
 func equalFloats(a, b *column.Vector, out []bool, opposite bool) {
-	x, y := a.Floats[:len(out)], b.Floats[:len(out)]
-	for i := range out {
-		if x[i] != x[i] {
-			out[i] = (y[i] != y[i]) != opposite
-		} else {
-			out[i] = (x[i] == y[i]) != opposite
-		}
-	}
+	simd.EqualFloats(out, a.Floats, b.Floats, opposite)
 }
 
 func lessFloats(a, b *column.Vector, out []bool, opposite bool) {
-	x, y := a.Floats[:len(out)], b.Floats[:len(out)]
-	for i := range out {
-		if y[i] != y[i] {
-			out[i] = (x[i] != x[i]) == opposite
-		} else {
-			out[i] = (x[i] < y[i]) != opposite
-		}
-	}
+	simd.LessFloats(out, a.Floats, b.Floats, opposite)
 }
 
 func equalBytes(a, b *column.Vector, out []bool, opposite bool) {
+	if a.Constant {
+		a, b = b, a
+	}
+	if b.Constant && len(out) > 0 && len(b.Bytes(0)) <= wordBytes {
+		equalsShort(a, b.Bytes(0), out, opposite)
+		return
+	}
 	for i := range out {
 		out[i] = bytes.Equal(a.Bytes(i), b.Bytes(i)) != opposite
+	}
+}
+
+const wordBytes = 8
+
+// equalsShort compares each row with a value that fits in a word. It has no branch that depends on the outcome.
+func equalsShort(v *column.Vector, value []byte, out []bool, opposite bool) {
+	var padded [wordBytes]byte
+	length := int64(copy(padded[:], value))
+	word, mask := binary.LittleEndian.Uint64(padded[:]), uint64(1)<<(8*length)-1
+	data, ends, start := v.Data, v.Offsets[1:len(out)+1], v.Offsets[0]
+	for i, end := range ends {
+		if start+wordBytes <= int64(len(data)) {
+			differs := (binary.LittleEndian.Uint64(data[start:])^word)&mask | uint64(end-start-length)
+			out[i] = (differs == 0) != opposite
+		} else {
+			out[i] = bytes.Equal(data[start:end], value) != opposite
+		}
+		start = end
 	}
 }
 

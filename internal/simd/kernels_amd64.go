@@ -3,3 +3,26 @@
 package simd
 
 const assembled = true
+
+// The first slice of each is a whole number of blocks, and not empty. The others are no shorter.
+
+//go:noescape
+func equalIntsAVX2(out []bool, a, b []int64, opposite bool)
+
+//go:noescape
+func lessIntsAVX2(out []bool, a, b []int64, opposite bool)
+
+//go:noescape
+func equalFloatsAVX2(out []bool, a, b []float64, opposite bool)
+
+//go:noescape
+func lessFloatsAVX2(out []bool, a, b []float64, opposite bool)
+
+//go:noescape
+func selectAVX2(admit []bool, places []int32) (found int)
+
+//go:noescape
+func mixAVX2(hashes []uint64, words []int64)
+
+//go:noescape
+func sumAVX2(values []int64) (high, low int64)

@@ -246,6 +246,9 @@ type Aggregate struct {
 	Final bool `json:",omitempty"`
 	// Repeat emits a finished group as often as it has rows.
 	Repeat bool `json:",omitempty"`
+	// Gap, if set, makes each session of a key a group. The last two calls are then the least and the greatest
+	// time, and partial results at most Gap microseconds apart merge. Of Expiry only the clock counts.
+	Gap int64 `json:",omitempty"`
 }
 
 // Expiry says that state whose time lies below a clock is needed no more.

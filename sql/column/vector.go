@@ -235,10 +235,31 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	case types.FloatLayout:
 		v.Floats = gather(v.Floats, src.Floats, rows)
 	case types.BytesLayout:
-		for _, row := range rows {
-			v.AppendBytes(src.Bytes(int(row)))
-		}
+		v.gatherBytes(src, rows)
 	}
+}
+
+// gatherBytes sizes the result first, so that copying a short value takes no call.
+func (v *Vector) gatherBytes(src *Vector, rows []int32) {
+	const short = 48
+	base, at := len(v.Offsets), int64(len(v.Data))
+	v.Offsets = resize(v.Offsets, base+len(rows))
+	ends, end := v.Offsets[base:], at
+	for i, row := range rows {
+		end += src.Offsets[row+1] - src.Offsets[row]
+		ends[i] = end
+	}
+	data := slices.Grow(v.Data, int(end-at)+short)[:end+short]
+	for i, row := range rows {
+		from, to := src.Data[src.Offsets[row]:], data[at:]
+		if n := ends[i] - at; n <= short && len(from) >= short { // what is copied beyond the value is overwritten or cut off
+			*(*[16]byte)(to), *(*[16]byte)(to[16:]), *(*[16]byte)(to[32:]) = [16]byte(from), [16]byte(from[16:]), [16]byte(from[32:])
+		} else {
+			copy(to, from[:n])
+		}
+		at = ends[i]
+	}
+	v.Data = data[:end]
 }
 
 func gather[T bool | int64 | float64](dst, src []T, rows []int32) []T {
