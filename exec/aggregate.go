@@ -188,7 +188,7 @@ func (a *aggregate) expire() error {
 	horizon := a.read(a.node.Clock())
 	if a.spec.Final {
 		for _, table := range a.state.Before(horizon) {
-			if err := table.Each(func(slot int32) error { return a.emitFinal(table, slot) }); err != nil {
+			if err := table.Drain(func(slot int32) error { return a.emitFinal(table, slot) }); err != nil {
 				return err
 			}
 		}

@@ -93,7 +93,7 @@ func (j *join) drainLone() error {
 func (j *join) sendExpired(side int, horizon int64) error {
 	for _, table := range j.sides[side].rows.Before(horizon) {
 		rows := table.Contents.(*rowSet)
-		err := table.Each(func(slot int32) error {
+		err := table.Drain(func(slot int32) error {
 			return rows.each(slot, func(e int32, row []byte, weight int64) error {
 				return j.sendLone(side, row, rows.entries[e-1].matches, weight)
 			})

@@ -77,7 +77,7 @@ func (l *lifetime) change(row []byte, weight int64) error {
 func (l *lifetime) finish() error {
 	horizon := l.flow.epoch.Now + 1
 	for _, table := range l.waiting.Before(horizon) {
-		err := table.Each(func(slot int32) error {
+		err := table.Drain(func(slot int32) error {
 			return table.Contents.each(slot, func(_ int32, _ []byte, weight int64) error { return l.change(table.Key(slot), weight) })
 		})
 		if err != nil {

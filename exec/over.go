@@ -140,7 +140,7 @@ func (o *over) finish() error {
 		if !o.spec.Final {
 			break
 		}
-		err := table.Each(func(slot int32) error {
+		err := table.Drain(func(slot int32) error {
 			now := ordering{partitions: table.Contents, sortedRows: table.Contents.inOrder(slot)}
 			return o.send(now, 0, now.len(), 1)
 		})

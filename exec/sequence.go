@@ -259,7 +259,7 @@ func (q *sequence) end(k *keyState) error {
 
 func (q *sequence) endAll() error {
 	table := q.machines.At(0)
-	err := table.Each(func(slot int32) error {
+	err := table.Drain(func(slot int32) error {
 		if err := q.end(&table.Contents.keys[slot]); err != nil {
 			return err
 		}

@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -69,9 +67,7 @@ For a shell's completion, see 'headwater-edge completion --help'.`,
 		config.Memory, config.Spool = int64(memory), int64(spool)
 		config.Log = logs.Start()
 		config.Log.Info("starting", "version", cli.Version(), "name", config.Name, "data", config.DataDir)
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(50) // the heap has few pointers, so collecting more often costs little
-		}
+		cli.PaceCollector(config.Memory)
 		node, err := edge.Start(config)
 		if err != nil {
 			return err

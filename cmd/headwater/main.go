@@ -110,6 +110,7 @@ func serveCommand() *cobra.Command {
 			return errors.New("--change-log-size must be positive")
 		}
 		config.Memory, config.QueryMemory, config.Log = int64(memory), int64(queryMemory), logs.Start()
+		cli.PaceCollector(config.Memory)
 		if config.Host, err = connectors.NewHost("", dataDir, fileRoots); err != nil {
 			return err
 		}

@@ -23,10 +23,17 @@ type Usage struct {
 	Bytes int64
 	// Dirty is the part that the next checkpoint must write.
 	Dirty int64
+	// Reserve is further memory, which is kept for reuse or to spare reads.
+	Reserve int64
 }
 
+// Total returns all the memory.
+func (u Usage) Total() int64 { return u.Bytes + u.Reserve }
+
 // Add adds o to u.
-func (u *Usage) Add(o Usage) { u.Bytes, u.Dirty = u.Bytes+o.Bytes, u.Dirty+o.Dirty }
+func (u *Usage) Add(o Usage) {
+	u.Bytes, u.Dirty, u.Reserve = u.Bytes+o.Bytes, u.Dirty+o.Dirty, u.Reserve+o.Reserve
+}
 
 // Slices is one worker's share of an operator's state, cut by time into tables
 // so that a watermark can free a whole table at once. State that has no time
@@ -142,7 +149,7 @@ func (s *Slices[C]) Save(b *Batch) {
 func (s *Slices[C]) Evict() {
 	s.spare = nil
 	for _, t := range s.tables {
-		*t = Table[C]{Contents: s.contents(), Slice: t.Slice, owner: s, stored: t.stored, partial: t.stored}
+		t.evict()
 	}
 }
 
@@ -151,6 +158,9 @@ func (s *Slices[C]) Usage() Usage {
 	var u Usage
 	for _, t := range s.tables {
 		u.Add(t.usage())
+	}
+	if s.spare != nil {
+		u.Reserve += s.spare.reserved
 	}
 	return u
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -118,9 +119,23 @@ func (m *slicesModel) checkAll() {
 
 func (m *slicesModel) expire(before int64) {
 	for _, s := range m.workers {
+		for _, table := range s.Before(before) {
+			check(m.t, table.Drain(func(slot int32) error {
+				c := cell{table.Slice, string(table.Key(slot))}
+				if got := table.Contents.values[slot]; got != m.now[c] {
+					m.t.Fatalf("%v was drained with %d, want %d", c, got, m.now[c])
+				}
+				delete(m.now, c)
+				return nil
+			}))
+		}
 		s.Expire(before)
 	}
-	maps.DeleteFunc(m.now, func(c cell, _ int64) bool { return c.slice < before })
+	for c := range m.now {
+		if c.slice < before {
+			m.t.Fatalf("%v was not drained", c)
+		}
+	}
 }
 
 func TestSlicesAgreeWithAMap(t *testing.T) {
@@ -158,5 +173,45 @@ func TestSlicesAgreeWithAMap(t *testing.T) {
 		m.expire(math.MaxInt64)
 		m.beginCheckpoint()
 		m.endCheckpoint()
+	}
+}
+
+// evictedTable returns a model with so many keys in one table, all of them only on disk.
+func evictedTable(t *testing.T, keys int) *slicesModel {
+	m := &slicesModel{disk: newDisk(t), durable: map[cell]int64{}}
+	m.reopen(1)
+	for i := range keys {
+		m.add(cell{key: strconv.Itoa(i)}, int64(i+1))
+	}
+	m.beginCheckpoint()
+	m.endCheckpoint()
+	m.workers[0].Evict()
+	return m
+}
+
+func TestDrainingLoadsALittleAtATime(t *testing.T) {
+	const keys = 100_000
+	m := evictedTable(t, keys)
+	m.add(cell{key: "7"}, -8)
+	m.add(cell{key: "8"}, 1)
+	table := m.workers[0].At(0)
+	if m.expire(1); table.reserved > 2*drainBytes {
+		t.Errorf("the table held %d bytes at once", table.reserved)
+	}
+}
+
+func TestNewKeysAreSeldomLookedForOnDisk(t *testing.T) {
+	const keys = 10_000
+	table, reads := evictedTable(t, keys).workers[0].At(0), 0
+	for i := range 2 * keys {
+		switch onDisk := table.mayBeOnDisk(Hash([]byte(strconv.Itoa(i)))); {
+		case i < keys && !onDisk:
+			t.Fatalf("key %d was ruled out", i)
+		case i >= keys && onDisk:
+			reads++
+		}
+	}
+	if reads > keys/100 {
+		t.Errorf("%d of %d new keys would be looked for", reads, keys)
 	}
 }

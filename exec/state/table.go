@@ -49,6 +49,12 @@ type Table[C Contents] struct {
 	// partial is set if the store may hold keys that memory lacks. While it is
 	// not, a miss costs no read.
 	partial bool
+	// evicted, if it is not nil, has every such key, so that a new one still costs none.
+	evicted filter
+	// reserved is the memory that the table has kept from an earlier use.
+	reserved int64
+	// drained is what Drain has forgotten. It counts as in use, since what it gave is.
+	drained int64
 	isDirty []bool
 	dirty   []int32
 	// emptied are the slots that the last checkpoint saved as empty. They stay
@@ -67,7 +73,7 @@ func (t *Table[C]) Warm(hashes []uint64) { t.warmth += t.index.warm(hashes) }
 
 // Find returns the slot of a key, for reading. The slot may be empty.
 func (t *Table[C]) Find(key []byte, hash uint64) (slot int32, found bool, err error) {
-	if !t.partial {
+	if !t.mayBeOnDisk(hash) {
 		slot, found = t.index.Find(key, hash)
 		return slot, found, nil
 	}
@@ -90,9 +96,11 @@ func (t *Table[C]) Touch(slot int32) {
 	}
 }
 
+func (t *Table[C]) mayBeOnDisk(hash uint64) bool { return t.partial && !t.evicted.rulesOut(hash) }
+
 func (t *Table[C]) fetch(key []byte, hash uint64) (int32, error) {
 	slot, added := t.add(key, hash)
-	if !added || !t.partial {
+	if !added || !t.mayBeOnDisk(hash) {
 		return slot, nil
 	}
 	return slot, t.owner.store.Scan(appendKey(t.prefix(), key, hash), func(suffix, value []byte) error {
@@ -122,6 +130,10 @@ func (t *Table[C]) Each(visit func(slot int32) error) error {
 	if err := t.LoadAll(); err != nil {
 		return err
 	}
+	return t.eachInMemory(visit)
+}
+
+func (t *Table[C]) eachInMemory(visit func(slot int32) error) error {
 	for slot := range int32(t.index.Slots()) {
 		if t.index.Holds(slot) && !t.Contents.Empty(slot) {
 			if err := visit(slot); err != nil {
@@ -132,17 +144,48 @@ func (t *Table[C]) Each(visit func(slot int32) error) error {
 	return nil
 }
 
+// drainBytes is about how much of a table Drain loads at a time.
+const drainBytes = 1 << 20
+
+// Drain is Each for a table that is then to expire. It forgets what it has visited, so
+// the table may be larger than memory.
+func (t *Table[C]) Drain(visit func(slot int32) error) error {
+	if err := t.eachInMemory(visit); err != nil || !t.partial {
+		return err
+	}
+	visited := t.index
+	t.drained, t.index = t.held(), Index{}
+	t.forget()
+	// What the contents keep from before, and still count, is no part of a load.
+	limit := int64(t.Contents.Size()) + drainBytes
+	err := t.eachStored(func(key []byte, hash uint64, suffix, value []byte) error {
+		if _, found := visited.Find(key, hash); found {
+			return nil
+		}
+		if _, found := t.index.Find(key, hash); !found && t.held() >= limit {
+			if err := t.eachInMemory(visit); err != nil {
+				return err
+			}
+			t.drained += drainBytes
+			t.forget()
+		}
+		slot, _ := t.add(key, hash)
+		return t.Contents.Load(slot, suffix, value)
+	})
+	if err != nil {
+		return err
+	}
+	return t.eachInMemory(visit)
+}
+
 // LoadAll loads the keys that are only on disk.
 func (t *Table[C]) LoadAll() error {
 	if !t.partial {
 		return nil
 	}
-	prefix := t.prefix()
-	first, last := t.owner.share.bounds()
 	loading := int32(-1)
-	err := scan(t.owner.store.db, prefix.with(first), prefix.with(last).end(), func(full, value []byte) error {
-		key, suffix, _ := CutSized(full[len(prefix)+1:])
-		slot, added := t.add(key, Hash(key))
+	err := t.eachStored(func(key []byte, hash uint64, suffix, value []byte) error {
+		slot, added := t.add(key, hash)
 		if added {
 			loading = slot
 		}
@@ -151,8 +194,18 @@ func (t *Table[C]) LoadAll() error {
 		}
 		return t.Contents.Load(slot, suffix, value)
 	})
-	t.partial = err != nil
+	t.partial, t.evicted = err != nil, nil
 	return err
+}
+
+// eachStored lends visit the records of the table's share, each key's together.
+func (t *Table[C]) eachStored(visit func(key []byte, hash uint64, suffix, value []byte) error) error {
+	prefix := t.prefix()
+	first, last := t.owner.share.bounds()
+	return scan(t.owner.store.db, prefix.with(first), prefix.with(last).end(), func(full, value []byte) error {
+		key, suffix, _ := CutSized(full[len(prefix)+1:])
+		return visit(key, Hash(key), suffix, value)
+	})
 }
 
 func (t *Table[C]) save(b *Batch) {
@@ -179,15 +232,43 @@ func (t *Table[C]) save(b *Batch) {
 	t.dirty, t.stored = t.dirty[:0], true
 }
 
+// held returns the bytes that keys and their contents take.
+func (t *Table[C]) held() int64 {
+	return int64(t.index.Size() + t.Contents.Size() + len(t.isDirty) + 4*cap(t.dirty))
+}
+
 func (t *Table[C]) usage() Usage {
-	bytes := int64(t.index.Size() + t.Contents.Size())
-	return Usage{Bytes: bytes, Dirty: bytes * int64(len(t.dirty)) / int64(max(1, t.index.Len()))}
+	held := t.held()
+	return Usage{Bytes: held + t.drained, Dirty: held * int64(len(t.dirty)) / int64(max(1, t.index.Len())), Reserve: max(t.reserved-held, 0) + t.evicted.size()}
+}
+
+// evict frees the table's memory, but for a filter of its keys. That is at first a quarter
+// of their size, which leaves room for some twenty times as many. It goes too once it is the greater part.
+func (t *Table[C]) evict() {
+	evicted := t.evicted
+	if !t.partial && t.stored {
+		evicted = newFilter(t.held() / 4)
+	} else if evicted.size() > t.held() {
+		evicted = nil
+	}
+	for slot := int32(0); evicted != nil && int(slot) < t.index.Slots(); slot++ {
+		if t.index.Holds(slot) && !t.Contents.Empty(slot) {
+			evicted.add(Hash(t.index.Key(slot)))
+		}
+	}
+	*t = Table[C]{Contents: t.owner.contents(), Slice: t.Slice, owner: t.owner, stored: t.stored, partial: t.stored, evicted: evicted}
+}
+
+// forget empties the table in memory, and keeps that memory.
+func (t *Table[C]) forget() {
+	t.reserved = max(t.reserved, t.held())
+	t.index.Reset()
+	t.Contents.Resize(0)
+	t.isDirty, t.dirty, t.emptied = t.isDirty[:0], t.dirty[:0], t.emptied[:0]
 }
 
 // reset makes the table new, and keeps its memory.
 func (t *Table[C]) reset() {
-	t.index.Reset()
-	t.Contents.Resize(0)
-	t.stored, t.partial = false, false
-	t.isDirty, t.dirty, t.emptied = t.isDirty[:0], t.dirty[:0], t.emptied[:0]
+	t.forget()
+	t.stored, t.partial, t.evicted, t.drained = false, false, nil, 0
 }

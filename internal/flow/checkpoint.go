@@ -218,22 +218,22 @@ func (r *Runtime) boundMemory() error {
 		bytes int64
 	}
 	var caches []measured
-	var cached state.Usage
+	var cached int64
 	for _, cache := range r.caches() {
 		usage := cache.Usage()
-		cached.Add(usage)
-		caches = append(caches, measured{cache, usage.Bytes})
+		cached += usage.Total()
+		caches = append(caches, measured{cache, usage.Total()})
 	}
 	// The other half is for Pebble, unsaved rows, and the garbage collector's slack.
 	budget := r.config.Memory / 2
-	if cached.Bytes > budget {
+	if cached > budget {
 		if err := r.checkpointNow(); err != nil {
 			return err
 		}
 		slices.SortFunc(caches, func(a, b measured) int { return cmp.Compare(b.bytes, a.bytes) })
-		for ; len(caches) > 0 && cached.Bytes > budget/2; caches = caches[1:] {
+		for ; len(caches) > 0 && cached > budget/2; caches = caches[1:] {
 			caches[0].cache.Evict()
-			cached.Bytes -= caches[0].bytes
+			cached -= caches[0].bytes
 		}
 		return nil
 	}

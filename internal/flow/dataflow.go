@@ -130,7 +130,8 @@ func (d *dataflow) run(w *work) error {
 	if d.exec == nil || d.primed && !d.overdue(w.now) && !slices.ContainsFunc(d.inputs, func(in *input) bool { return in.active(w) }) {
 		return nil
 	}
-	defer d.gauge.spent(time.Now())
+	began := time.Now()
+	defer d.gauge.spent(began)
 	progress := d.progress.change()
 	progress.Now = max(progress.Now, w.now)
 	e := exec.Epoch{First: !progress.Started, Now: progress.Now, Parallelism: d.tuning.Parallelism}
@@ -154,9 +155,9 @@ func (d *dataflow) run(w *work) error {
 			e.Inputs[i].Watermarks = nil
 		}
 	}
-	stop := d.watch()
+	d.runtime.watch(d.object, began)
 	out, err := d.exec.Run(d.life, e)
-	stop()
+	d.runtime.watch(nil, began)
 	if err != nil && d.life.Err() != nil {
 		if d.runtime.life.Err() != nil {
 			return err

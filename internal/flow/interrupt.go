@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -33,23 +34,50 @@ func (r *Runtime) StopSoon() *time.Timer {
 	return time.AfterFunc(closePatience, func() { r.end(errClosed) })
 }
 
-// watch fails the dataflow if it stays in the present epoch beyond the limit.
-// That holds in recovery too, where a logged write would bring the same epoch again.
-func (d *dataflow) watch() (stop func()) {
-	r, o, limit := d.runtime, d.object, d.runtime.config.EpochLimit
-	hint := "Look for a join or function that multiplies rows, or raise --epoch-limit."
+// watchdog fails a dataflow that stays in one epoch beyond the limit. That holds in recovery too, where
+// a logged write would bring the same epoch again. Its timer runs only while epochs do, and no epoch sets it anew.
+type watchdog struct {
+	mu sync.Mutex
+	// watched is the dataflow that is at work, if any is.
+	watched *catalog.Object
+	since   time.Time
+	// looking is set while the timer runs.
+	warned, looking bool
+}
+
+// watchEvery is how often the watchdog looks.
+const watchEvery = 100 * time.Millisecond
+
+// watch has the watchdog time an object's work from now on, or nothing if o is nil.
+func (r *Runtime) watch(o *catalog.Object, since time.Time) {
+	w := &r.watchdog
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.watched, w.since, w.warned = o, since, false; o != nil && !w.looking {
+		w.looking = true
+		time.AfterFunc(watchEvery, r.lookAtEpoch)
+	}
+}
+
+func (r *Runtime) lookAtEpoch() {
+	w := &r.watchdog
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o, spent := w.watched, time.Since(w.since)
+	if w.looking = o != nil; o == nil {
+		return
+	}
+	time.AfterFunc(watchEvery, r.lookAtEpoch)
+	limit, hint := r.config.EpochLimit, "Look for a join or function that multiplies rows, or raise --epoch-limit."
 	if o.Brief && briefEpoch < limit {
 		limit, hint = briefEpoch, "Writes wait for a subscription's query. Create a materialized view, and subscribe to that."
 	}
-	warn := time.AfterFunc(slowEpoch, func() {
+	if spent >= slowEpoch && !w.warned {
+		w.warned = true
 		r.config.Log.Warn("one epoch is holding up all writes and views; DROP ends that", "name", o.Name, "for", slowEpoch, "limit", limit)
-	})
-	end := time.AfterFunc(limit, func() {
+	}
+	if spent >= limit {
 		r.interrupters.cancel(o.ID, sqlerr.New(sqlerr.ProgramLimitExceeded, "one epoch took more than %s", limit).WithHint("%s", hint))
-	})
-	return func() {
-		warn.Stop()
-		end.Stop()
 	}
 }
 

@@ -98,6 +98,7 @@ type Runtime struct {
 	decisions    decisions
 	scratches    atomic.Uint32
 	interrupters interrupters
+	watchdog     watchdog
 	ledger       Ledger
 
 	publishedMu sync.Mutex
