@@ -12,7 +12,7 @@ import (
 // A view merges sessions from partial results, while a query sorts their rows. Rows come out of order, so
 // that sessions grow at both ends and join, and enough come for state to be checkpointed and evicted.
 func TestMergedSessionsEqualSortedOnes(t *testing.T) {
-	const query = `SELECT who, window_start, window_end, count(*), sum(x), count(DISTINCT x)
+	const query = `SELECT who, window_start, window_end, count(*), sum(x), count(DISTINCT x) AS kinds
 		FROM session(clicks, ts, INTERVAL '3 s', partition_by => who) GROUP BY 1, 2, 3`
 	for seed, config := range Configs {
 		t.Run(config.Name, func(t *testing.T) {
