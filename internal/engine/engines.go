@@ -103,28 +103,28 @@ func troubleOf(job engines.Status, err error) string {
 }
 
 // view adds a row of hw.views.
-func (r report) view(d flow.DataflowStatus) {
+func (r report) view(d flow.DataflowStatus, troubles map[plan.ID]string) {
 	o := d.Object
 	engine, status, failure := engines.NativeName, string(d.Condition), cmp.Or(d.Error, failureOnNodes(&r.cluster, o))
 	var job engines.Status
 	if o.Job != nil {
 		latest := r.jobs.Report(o.Job)
 		if engine, job = r.catalog.Label(r.catalog.Get(o.Job.Engine)), latest.Status; d.Condition != flow.Failed {
-			status, failure = string(job.State), cmp.Or(troubleOf(job, latest.Err), r.troubleOfParts(o.Job))
+			status, failure = string(job.State), cmp.Or(troubleOf(job, latest.Err), r.troubleOfParts(o.Job, troubles))
 		}
 	}
 	r.add(r.name(o), text(engine), text(status), float(d.Progress), integer(d.Rows), optional(failure), optional(job.ID))
 }
 
-func (r report) troubleOfParts(job *plan.Job) (trouble string) {
+func (r report) troubleOfParts(job *plan.Job, troubles map[plan.ID]string) (trouble string) {
 	for _, id := range job.Parts {
-		trouble = cmp.Or(trouble, r.troubles[id], failureOnNodes(&r.cluster, r.catalog.Get(id)))
+		trouble = cmp.Or(trouble, troubles[id], failureOnNodes(&r.cluster, r.catalog.Get(id)))
 	}
 	return trouble
 }
 
-// troubles returns the error of each source and dataflow.
-func troubles(status flow.Status) map[plan.ID]string {
+// troublesOf returns the error of each source and dataflow.
+func troublesOf(status *flow.Status) map[plan.ID]string {
 	all := map[plan.ID]string{}
 	for _, s := range status.Sources {
 		all[s.ID] = s.Error

@@ -32,8 +32,8 @@ type report struct {
 	cluster link.Situation
 	jobs    *offload.Supervisor
 	host    connectors.Host
-	// troubles has the error of each source and dataflow, hidden ones too.
-	troubles map[plan.ID]string
+	// unfiltered also has the sources and dataflows that are hidden from the role.
+	unfiltered *flow.Status
 }
 
 // systemRows gives the rows of a system relation. In schema hw, a role sees only what concerns
@@ -73,7 +73,7 @@ func (e *Engine) takeGlance(ctx context.Context) (*glance, error) {
 
 func (e *Engine) newReport(seen *glance, snapshot *flow.Snapshot, role plan.ID) report {
 	r := report{Status: seen.status, cluster: seen.cluster, snapshot: snapshot, online: e.hub.Online(), catalog: e.runtime.Catalog(), role: role}
-	r.jobs, r.host, r.troubles = e.jobs, e.host, troubles(seen.status)
+	r.jobs, r.host, r.unfiltered = e.jobs, e.host, &seen.status
 	r.Sources = slices.DeleteFunc(slices.Clone(r.Sources), func(source flow.SourceStatus) bool { return r.hidden(r.catalog.Get(source.ID)) })
 	r.Dataflows = slices.DeleteFunc(slices.Clone(r.Dataflows), func(d flow.DataflowStatus) bool { return r.hidden(d.Object) })
 	return r
@@ -163,9 +163,10 @@ func (r report) readers(source plan.ID) []flow.NodeStatus {
 }
 
 func (r report) views() {
+	troubles := troublesOf(r.unfiltered)
 	for _, d := range r.Dataflows {
 		if d.Object.Kind == catalog.View {
-			r.view(d)
+			r.view(d, troubles)
 		}
 	}
 }
