@@ -28,7 +28,7 @@ var modelReports = map[string]modelReport{
 		needs: "a forecaster, such as holt_winters", suits: hasTask(ml.Forecasting), rows: forecastRows,
 	},
 	"model_rules": {
-		results: []types.Field{{Name: "tree", Type: types.Int4.Type()}, textField("condition"), textField("prediction"), numberField("confidence"), numberField("weight")},
+		results: []types.Field{integerField("tree"), textField("condition"), textField("prediction"), numberField("confidence"), numberField("weight")},
 		needs:   "a tree or a forest", suits: ml.Can[ml.RuleLister], rows: ruleRows,
 	},
 	"feature_importance": {
@@ -39,13 +39,21 @@ var modelReports = map[string]modelReport{
 		results: []types.Field{textField("class"), textField("feature"), textField("category"), numberField("weight")},
 		needs:   "a linear model", suits: ml.Can[ml.Weigher], rows: weightRows,
 	},
+	"network_weights": {
+		results: []types.Field{
+			integerField("layer"), integerField("unit"), textField("feature"), textField("category"), integerField("to_unit"), textField("output"),
+			numberField("weight"), numberField("deviation"), numberField("vote"),
+		},
+		needs: "a network, such as mlp", suits: ml.Can[ml.Network], rows: linkRows,
+	},
 	"model_metrics": {
 		results: []types.Field{textField("metric"), numberField("value")}, suits: func(*ml.Model) bool { return true }, rows: metricRows,
 	},
 }
 
-func textField(name string) types.Field   { return types.Field{Name: name, Type: types.Text.Type()} }
-func numberField(name string) types.Field { return types.Field{Name: name, Type: types.Float8.Type()} }
+func textField(name string) types.Field    { return types.Field{Name: name, Type: types.Text.Type()} }
+func integerField(name string) types.Field { return types.Field{Name: name, Type: types.Int4.Type()} }
+func numberField(name string) types.Field  { return types.Field{Name: name, Type: types.Float8.Type()} }
 
 // ExportONNX names the function that gives a model as an ONNX file.
 const ExportONNX = "export_onnx"
@@ -97,6 +105,24 @@ func appendKnown(v *column.Vector, x float64) {
 	}
 }
 
+// appendName appends NULL for nil.
+func appendName(v *column.Vector, name *string) {
+	if name == nil {
+		v.AppendNull()
+	} else {
+		v.AppendString(*name)
+	}
+}
+
+// appendUnit appends NULL for 0.
+func appendUnit(v *column.Vector, unit int) {
+	if unit == 0 {
+		v.AppendNull()
+	} else {
+		v.AppendInt(int64(unit))
+	}
+}
+
 func forecastRows(m *ml.Model, r *kernelRow, out []*column.Vector, added func() bool) error {
 	steps := r.int(1)
 	if steps < 0 || steps > maxForecast {
@@ -145,13 +171,26 @@ func importanceRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func(
 func weightRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func() bool) error {
 	for _, term := range m.Terms() {
 		for i, name := range []*string{term.Class, term.Feature, term.Category} {
-			if name == nil {
-				out[i].AppendNull()
-			} else {
-				out[i].AppendString(*name)
-			}
+			appendName(out[i], name)
 		}
 		if appendKnown(out[3], term.Weight); !added() {
+			break
+		}
+	}
+	return nil
+}
+
+func linkRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func() bool) error {
+	for link := range m.Links() {
+		out[0].AppendInt(int64(link.Layer))
+		appendUnit(out[1], link.Unit)
+		appendName(out[2], link.Feature)
+		appendName(out[3], link.Category)
+		appendUnit(out[4], link.ToUnit)
+		appendName(out[5], link.Output)
+		appendKnown(out[6], link.Weight)
+		appendKnown(out[7], link.Deviation)
+		if appendKnown(out[8], link.Vote); !added() {
 			break
 		}
 	}
