@@ -16,6 +16,9 @@ type expand struct {
 	// rows has, for each row of out, the row of the input that it repeats.
 	rows []int32
 	out  *column.Batch
+	// repeated is the input, with blanks in place of its unread columns.
+	repeated column.Batch
+	blanks   map[int]*column.Vector
 }
 
 func newExpand(s *site) (*expand, error) {
@@ -23,7 +26,28 @@ func newExpand(s *site) (*expand, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &expand{site: s, expander: f.New(), out: s.newBatch()}, nil
+	return &expand{site: s, expander: f.New(), out: s.newBatch(), blanks: blanksFor(s, s.node.Expand.Unread)}, nil
+}
+
+func blanksFor(s *site, unread []int) map[int]*column.Vector {
+	blanks := map[int]*column.Vector{}
+	for _, i := range unread {
+		blanks[i] = column.NewVector(s.node.Fields[i].Type)
+	}
+	return blanks
+}
+
+// repeat makes b the batch whose rows are repeated, and returns how many copies may be sent at once.
+func (x *expand) repeat(b *column.Batch) (most int) {
+	x.repeated = column.Batch{Rows: b.Rows, Weights: b.Weights, Columns: append(x.repeated.Columns[:0], b.Columns...)}
+	for i, blank := range x.blanks {
+		blank.Reset()
+		for range b.Rows {
+			blank.AppendNull()
+		}
+		x.repeated.Columns[i] = blank
+	}
+	return x.repeatsOf(&x.repeated)
 }
 
 func tableFunction(call plan.TableCall) (*udf.TableFunction, error) {
@@ -42,7 +66,7 @@ func (x *expand) push(_ int, b *column.Batch) error {
 		results, ordinals = results[:len(results)-1], results[len(results)-1]
 	}
 	call := udf.Call{Context: x.flow.ctx, Rows: b.Rows, Zone: x.flow.scope.Zone, Now: x.flow.scope.Now}
-	most := x.repeatsOf(b)
+	most := x.repeat(b)
 	var row int
 	var ordinal int64
 	var err error
@@ -51,7 +75,7 @@ func (x *expand) push(_ int, b *column.Batch) error {
 			ordinals.AppendInt(ordinal)
 		}
 		if x.rows = append(x.rows, int32(row)); len(x.rows) >= most || len(results[0].Data) >= batchBytes {
-			err = x.send(b)
+			err = x.send()
 		}
 		return err == nil
 	}
@@ -64,12 +88,12 @@ func (x *expand) push(_ int, b *column.Batch) error {
 	if err != nil {
 		return err
 	}
-	return x.send(b)
+	return x.send()
 }
 
-func (x *expand) send(b *column.Batch) error {
-	passed := column.Batch{Columns: x.out.Columns[:len(b.Columns)], Weights: x.out.Weights}
-	passed.AppendRows(b, x.rows)
+func (x *expand) send() error {
+	passed := column.Batch{Columns: x.out.Columns[:len(x.repeated.Columns)], Weights: x.out.Weights}
+	passed.AppendRows(&x.repeated, x.rows)
 	x.out.Rows, x.out.Weights, x.rows = passed.Rows, passed.Weights, x.rows[:0]
 	return x.flush(x.out)
 }

@@ -28,7 +28,7 @@ type lane struct {
 }
 
 func newZip(s *site) (*zip, error) {
-	z := &zip{expand: expand{site: s, out: s.newBatch()}}
+	z := &zip{expand: expand{site: s, out: s.newBatch(), blanks: blanksFor(s, s.node.Zip.Unread)}}
 	results := z.out.Columns[len(s.inputFields(0)):]
 	for _, call := range s.node.Zip.Calls {
 		expander, width := udf.Expander(giveArguments), len(call.Args)
@@ -75,13 +75,13 @@ func (z *zip) push(_ int, b *column.Batch) error {
 		l.args = b.Pick(l.args[:0], z.node.Zip.Calls[i].Args)
 		defer l.start(&call)()
 	}
-	most := z.repeatsOf(b)
+	most := z.repeat(b)
 	for row := range b.Rows {
 		if err := z.expandRow(b, row, most); err != nil {
 			return err
 		}
 	}
-	return z.send(b)
+	return z.send()
 }
 
 func (z *zip) expandRow(b *column.Batch, row, most int) error {
@@ -101,7 +101,7 @@ func (z *zip) expandRow(b *column.Batch, row, most int) error {
 			z.out.Columns[len(z.out.Columns)-1].AppendInt(ordinal)
 		}
 		if z.rows = append(z.rows, int32(row)); z.pad() >= batchBytes || len(z.rows) >= most {
-			if err := z.send(b); err != nil {
+			if err := z.send(); err != nil {
 				return err
 			}
 		}

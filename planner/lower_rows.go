@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/planner/plan"
+	"github.com/headwater-sql/headwater/sql/types"
 )
 
 func (l *lowering) window(s stream, passed []columnID, op *window) stream {
@@ -71,11 +72,19 @@ func (l *lowering) expand(n *node, op *expand) stream {
 		}
 		calls = append(calls, call)
 	}
-	spec := plan.Node{Zip: &plan.Zip{Calls: calls, Ordinality: op.ordinality != 0}}
-	if len(calls) == 1 && op.function != nil {
-		spec = plan.Node{Expand: &plan.Expand{TableCall: calls[0], Ordinality: op.ordinality != 0}}
+	// A long argument has many rows to give, and a copy in each would cost the square of its length.
+	ids := l.idsOf(columns)
+	var unread []int
+	for i, id := range ids {
+		if l.fields[id].Type.Kind.Layout() == types.BytesLayout && !slices.Contains(n.columns, id) {
+			unread = append(unread, i)
+		}
 	}
-	return l.then(s, spec, append(l.idsOf(columns), op.columns()...), l.materialise(s, columns))
+	spec := plan.Node{Zip: &plan.Zip{Calls: calls, Ordinality: op.ordinality != 0, Unread: unread}}
+	if len(calls) == 1 && op.function != nil {
+		spec = plan.Node{Expand: &plan.Expand{TableCall: calls[0], Ordinality: op.ordinality != 0, Unread: unread}}
+	}
+	return l.then(s, spec, append(ids, op.columns()...), l.materialise(s, columns))
 }
 
 func (l *lowering) lifetime(n *node, op *lifetime) stream {

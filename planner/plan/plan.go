@@ -313,6 +313,8 @@ type Predict struct {
 type Expand struct {
 	TableCall
 	Ordinality bool `json:",omitempty"`
+	// Unread are columns of the input that are not worth repeating, and come out as NULL.
+	Unread []int `json:",omitempty"`
 }
 
 // TableCall is a table function over columns.
@@ -326,7 +328,8 @@ type TableCall struct {
 // than the others give NULLs. A call without a name gives its arguments, once.
 type Zip struct {
 	Calls      []TableCall
-	Ordinality bool `json:",omitempty"`
+	Ordinality bool  `json:",omitempty"`
+	Unread     []int `json:",omitempty"`
 }
 
 // Lifetime lets a row be present for a span of wall-clock time, widened to whole
