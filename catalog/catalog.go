@@ -5,6 +5,7 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/headwater-sql/headwater/planner/plan"
 )
@@ -106,10 +107,23 @@ func (c *Catalog) SchemaName(o *Object) string {
 // Label returns an object's name, after its schema's unless that is public. It is how the
 // relations of schema hw name it.
 func (c *Catalog) Label(o *Object) string {
-	if schema := c.Get(o.Schema); schema != nil && schema.Name != PublicSchema && !o.Part {
+	if o.Part {
+		return c.labelOfPart(o)
+	}
+	if schema := c.Get(o.Schema); schema != nil && schema.Name != PublicSchema {
 		return schema.Name + "." + o.Name + o.signature()
 	}
 	return o.Name + o.signature()
+}
+
+// labelOfPart follows that of the part's view, which has a schema and may have been renamed.
+func (c *Catalog) labelOfPart(part *Object) string {
+	for _, o := range c.byID {
+		if slices.Contains(o.Parts(), part.ID) {
+			return c.Label(o) + part.Name[strings.LastIndex(part.Name, " ("):]
+		}
+	}
+	return part.Name
 }
 
 // Objects returns all but the system's own objects, each after those that it depends on.

@@ -47,7 +47,7 @@ const GivenID = FirstUserID - 1
 var (
 	DeadLetters  = monitored(systemView(1, "dead_letters", "source text, position text, reason text, detail text, payload text, at timestamptz, node text"))
 	Sources      = systemView(2, "sources", "source text, node text, rows_read int8, lag int8, watermark timestamptz, status text, error text, dead_letters int8, last_error text, last_error_at timestamptz, queue float8")
-	Views        = systemView(3, "views", "view text, engine text, status text, progress float8, rows int8, error text, job text")
+	Views        = systemView(3, "views", "view text, engine text, status text, progress float8, rows int8, error text, job text, job_reads text[]")
 	Engines      = systemView(13, "engines", "engine text, type text, status text, region text, capacity float8, price float8, slots int4, free_slots int4, rtt_ms float8, coordinate float8[], error text")
 	Sinks        = systemView(4, "sinks", "sink text, connector text, status text, rows int8, backlog_bytes int8, error text, node text, expired int8")
 	Operators    = systemView(5, "operators", "view text, operator text, node text, rows_in int8, rows_out int8, state_bytes int8, watermark timestamptz, waiting_for text, id int4, inputs int4[], reads text, fragment int4")

@@ -16,6 +16,7 @@ import (
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/sql/types"
 )
 
 // market implements planner.Market for one statement.
@@ -113,7 +114,21 @@ func (r report) view(d flow.DataflowStatus, troubles map[plan.ID]string) {
 			status, failure = string(job.State), cmp.Or(troubleOf(job, latest.Err), r.troubleOfParts(o.Job, troubles))
 		}
 	}
-	r.add(r.name(o), text(engine), text(status), float(d.Progress), integer(d.Rows), optional(failure), optional(job.ID))
+	r.add(r.name(o), text(engine), text(status), float(d.Progress), integer(d.Rows), optional(failure), optional(job.ID), r.readsOf(o.Job))
+}
+
+// readsOf names the feeds of a job, and the sources that its engine reads itself.
+func (r report) readsOf(job *plan.Job) cell {
+	if job == nil {
+		return null
+	}
+	var names []string
+	for _, id := range slices.Concat(job.Parts[1:], job.Reads) {
+		if o := r.catalog.Get(id); !r.hidden(o) && !slices.Contains(names, r.catalog.Label(o)) {
+			names = append(names, r.catalog.Label(o))
+		}
+	}
+	return array(types.Text, len(names), func(i int) cell { return text(names[i]) })
 }
 
 func (r report) troubleOfParts(job *plan.Job, troubles map[plan.ID]string) (trouble string) {

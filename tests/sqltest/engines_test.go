@@ -11,25 +11,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater-sql/headwater/tests/flinktest"
 )
 
 // These tests are of the server's side. Their JobManager accepts every job and runs none; tests/e2e has a real one.
 
-func idleManager(t *testing.T) string {
-	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/jobs/") {
-			http.Error(w, `{"errors":["no such job"]}`, http.StatusNotFound)
-			return
-		}
-		fmt.Fprint(w, `{"flink-version":"2.1.0","slots-total":10,"slots-available":10,"filename":"1.jar"}`)
-	}))
-	t.Cleanup(s.Close)
-	return s.URL
-}
-
 func withEngines(t *testing.T) (f fleet, create func(name, options string) string) {
 	t.Parallel()
-	f, url := fleet{t, Start(t, Config{})}, idleManager(t)
+	f, url := fleet{t, Start(t, Config{})}, flinktest.IdleManager(t)
 	f.Cluster.Run("CREATE TABLE t (k text, v int, j jsonb)")
 	return f, func(name, options string) string {
 		return fmt.Sprintf("CREATE ENGINE %s WITH (type = 'flink', url = '%s', %s)", name, url, options)
@@ -88,6 +78,14 @@ func TestEnginesAreObjects(t *testing.T) {
 	f.want("DROP TABLE t CASCADE", "^NOTICE: drop cascades to materialized view v$")
 	f.Restart()
 	f.want("SELECT sink FROM hw.sinks UNION ALL SELECT source FROM hw.sources", "^$")
+}
+
+func TestPartsAreNamedAfterTheirView(t *testing.T) {
+	f, create := withEngines(t)
+	const view = "CREATE MATERIALIZED VIEW %s WITH (engine = 'big') AS SELECT k, sum(v) FROM t GROUP BY k"
+	f.Cluster.Run(create("big", "exchange = 'x'"), "CREATE SCHEMA s", fmt.Sprintf(view, "v"), fmt.Sprintf(view, "s.v"), "ALTER MATERIALIZED VIEW v RENAME TO w")
+	f.want("SELECT view, job_reads[1] FROM hw.views ORDER BY 1", `^s.v \| s.v \(feed 1\)\nw \| w \(feed 1\)$`)
+	f.want("SELECT source FROM hw.sources ORDER BY 1", `^s.v \(results\)\nw \(results\)$`)
 }
 
 func TestTheCheapestEngineThatWillDoIsChosen(t *testing.T) {
