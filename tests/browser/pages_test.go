@@ -2,6 +2,8 @@ package browser
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/flinktest"
 )
 
 func TestEditor(t *testing.T) {
@@ -16,6 +19,8 @@ func TestEditor(t *testing.T) {
 	s.sql(`CREATE TABLE sales (city text, "Amount" int); INSERT INTO sales VALUES ('Porto', 2), ('Tartu', NULL);
 		CREATE MATERIALIZED VIEW totals AS SELECT city, sum("Amount") FROM sales GROUP BY city`)
 	p := s.open("sql")
+	p.click("#run", "") // the example that an empty editor shows
+	p.see(".grid", "connections")
 	p.run("SELECT * FROM sales ORDER BY city")
 	p.rows("Porto 2", "Tartu NULL")
 
@@ -135,11 +140,66 @@ func TestModels(t *testing.T) {
 	s.sql(fmt.Sprintf(plots, "<"))
 	s.await("SELECT count(*) = 2 AND min(value) < max(value) FROM hw.model_history WHERE model = 'tree'")
 	p.see(".card", "Accuracy on recent rows", "Drift alarm", "Repeat the last label", "Commonest class")
+	p.evaluate(`find(".u-value").map((value) => (value.style.width = "300px"))`) // so that the legend wraps
+	p.holds(`find(".u-legend")[0].getBoundingClientRect().bottom <= find(".chart")[0].getBoundingClientRect().bottom + 1`)
 
 	p.click("aside .item", "yield")
 	p.see(".card", "Mean absolute error", "size 3 intercept 1", "Prediction 22")
 	p.evaluate(`find("select").map((key) => (key.selectedIndex = 1, key.dispatchEvent(new Event("change"))))`)
 	p.see(".card", "size 5 intercept 1", "Prediction 36")
+}
+
+func TestNetworksShowTheirWeights(t *testing.T) {
+	s := newSite(t, server.Config{})
+	s.sql(`CREATE TABLE plots AS SELECT n % 10 AS size, 'soil-' || n % 40 AS soil FROM generate_series(1, 200) AS n;
+		CREATE MODEL hedged AS SELECT train('adaptive_mlp', size, label => size > 4, hidden => '4,3') FROM plots;
+		CREATE MODEL wide AS SELECT train('bayesian_mlp', soil, label => size::float8, hidden => '50') FROM plots`)
+	p := s.open("models/hedged")
+	p.see(".layer", "Features → layer 1 1 × 4", "Layer 1 → layer 2 4 × 3", "Layer 1 → output 2 × 4", "Layer 2 → output 2 × 3", "of the vote", "false true")
+	var signs string
+	s.check(s.conn.QueryRow(s.Context(), `
+		SELECT string_agg((weight < 0)::text, ',' ORDER BY unit, to_unit) FROM network_weights('hedged') WHERE layer = 1 AND unit > 0 AND to_unit > 0`).Scan(&signs))
+	p.holds(`find(".layer:nth-of-type(2) .cells i").map((cell) => cell.matches(".negative")).join() === ` + quoted(signs))
+
+	p.click("aside .item", "wide")
+	p.see(".layer", "32 × 32 of 40 × 50", "soil = soil-", "estimate noise")
+	p.holds(`find(".cells i").filter((cell) => cell.title.includes("±")).length === 34 * 32`)
+}
+
+func TestAViewOnAnEngine(t *testing.T) {
+	var config server.Config
+	folder := t.TempDir()
+	config.Host.FileRoots = []string{folder}
+	s := newSite(t, config)
+	s.check(os.WriteFile(filepath.Join(folder, "kinds.jsonl"), []byte(`{"sensor": "sensor-1", "kind": "pump"}`), 0o600))
+	s.startNode("north")
+	s.await("SELECT count(*) = 1 FROM hw.nodes WHERE status = 'online'")
+	s.sql(fmt.Sprintf("CREATE ENGINE big WITH (type = 'flink', url = '%s', exchange = 'exchange')", flinktest.IdleManager(t)))
+	s.sql(`CREATE SOURCE readings (sensor text) WITH (connector = 'generator', rate = 50, nodes = 'role=gateway');
+		CREATE SOURCE kinds (sensor text, kind text) WITH (connector = 'file', path = 'kinds.jsonl')`)
+	s.sql(`CREATE MATERIALIZED VIEW far WITH (engine = 'big', expected_rate = 50) AS
+		SELECT kind, n FROM (SELECT sensor, count(*) AS n FROM readings GROUP BY sensor) AS counts JOIN kinds USING (sensor)`)
+	p := s.open("dataflows/far")
+	p.see(".box", "Source readings", "Partial aggregate on north", "Feed to the engine", "Source kinds", "Read by the engine", "Job on engine big")
+	p.holds(`find(".graph path").length === find(".box").length - 1`)
+	p.see("table", "big job server", "server feed big", "north partial server")
+	p.click("a", "Show on the map")
+	p.click(".nodes .item", "big")
+	p.see(".details", "Free slots 10 of 10", "Role job")
+	p.click(".nodes .item", "north")
+	p.see(".details", "Role partial")
+}
+
+func TestASlowPageDoesNotHoldUpTheNext(t *testing.T) {
+	s := newSite(t, server.Config{})
+	p := s.open("decisions", `const send = WebSocket.prototype.send;
+		WebSocket.prototype.send = function (text) {
+			send.call(this, text.replace('"60s"', '"0"').replace(/SELECT \* FROM hw\.decisions[^"]*/, "SELECT pg_sleep(3600)"));
+		}`)
+	s.await("SELECT count(*) = 1 FROM pg_stat_activity WHERE state = 'active' AND query = 'SELECT pg_sleep(3600)'")
+	p.visit("Models")
+	p.see(".empty", "No models yet")
+	p.holds(`document.querySelector("#trouble").hidden`)
 }
 
 func TestBackPressureShows(t *testing.T) {
@@ -158,7 +218,8 @@ func TestDataStaysText(t *testing.T) {
 	s.sql(strings.NewReplacer("$source", name("s"), "$view", name("v"), "$model", name("m"), "$column", name("c")).Replace(`
 		CREATE SOURCE $source ($column text, n float8) WITH (connector = 'push');
 		CREATE MATERIALIZED VIEW $view AS SELECT $column, sum(n) FROM $source GROUP BY 1;
-		CREATE MODEL $model AS SELECT $column AS k, train('linear_regression', $column, label => n) FROM $source GROUP BY 1`))
+		CREATE MODEL $model AS SELECT $column AS k, train('linear_regression', $column, label => n) FROM $source GROUP BY 1;
+		CREATE MODEL network AS SELECT train('mlp', $column, label => $column) FROM $source`))
 	s.push("s"+odd, strings.Repeat(fmt.Sprintf("{%s: %s, \"n\": 4}\n", quoted("c"+odd), quoted(odd)), 10)+odd)
 	s.await("SELECT count(*) = 1 FROM " + name("v") + " WHERE " + name("c") + " = " + literal)
 
@@ -189,6 +250,8 @@ func TestDataStaysText(t *testing.T) {
 	check("td.mono", odd)
 	p.visit("Models")
 	check(".card", "m"+odd, "c"+odd+" = "+odd, "Prediction 4")
+	p.click("aside .item", "network")
+	check(".layer", "c"+odd+" = "+odd)
 }
 
 func TestLoginWithARole(t *testing.T) {

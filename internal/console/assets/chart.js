@@ -12,13 +12,13 @@ export class Chart {
   #shape;
   #content;
   #zoomed = false;
+  // The legend is watched too, since its values can make it wrap.
+  #resizes = new ResizeObserver(() => this.#plot?.setSize(this.#size()));
 
   constructor(signal) {
-    const resizes = new ResizeObserver(() => this.#plot?.setSize(this.#size()));
-    resizes.observe(this.element);
     addEventListener("themechange", () => this.#content && this.show(this.#content), { signal });
     signal?.addEventListener("abort", () => {
-      resizes.disconnect();
+      this.#resizes.disconnect();
       this.#plot?.destroy();
     });
   }
@@ -38,6 +38,8 @@ export class Chart {
     this.#plot?.destroy();
     [this.#shape, this.#zoomed] = [shape, false];
     this.#plot = new uPlot(this.#options(content), data, this.element);
+    this.#resizes.disconnect();
+    for (const watched of [this.element, this.element.querySelector(".u-legend")]) this.#resizes.observe(watched);
     this.#plot.over.addEventListener("dblclick", () => (this.#zoomed = false));
   }
 
@@ -56,6 +58,7 @@ export class Chart {
     return {
       ...this.#size(),
       ms: 1,
+      legend: { markers: { dash: (_, i) => (series[i - 1]?.dash ? "dotted" : "solid") } },
       padding: [12, 40, 0, 0],
       scales: { x: { time }, y: zero ? { range: (_, least, most) => [0, 1.1 * most || 1] } : {} },
       axes: [{ ...axis, size: 30, space: time ? 130 : 70, values: ticks(spellX) }, { ...axis, size: 64, values: ticks(spell) }],
@@ -66,7 +69,6 @@ export class Chart {
       hooks: {
         draw: [(plot) => this.#drawMarks(plot)],
         setSelect: [() => (this.#zoomed = true)],
-        ready: [(plot) => plot.setSize(this.#size())],
       },
     };
   }

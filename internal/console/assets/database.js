@@ -1,5 +1,5 @@
 // The session in which the pages read, and the quoting of what goes into their SQL.
-import { Session } from "./session.js";
+import { SQLError, Session } from "./session.js";
 import { kindOf, parse } from "./values.js";
 
 // A role's own defaults must not change what the pages' SQL means. With hw_max_age, the queries of
@@ -12,6 +12,8 @@ const settings = {
 // Credentials stay in this page's memory, to open sessions with, and are stored nowhere.
 let credentials;
 let reader;
+// waiting has the rows of each query of the present page that has yet to end.
+const waiting = new Set();
 
 export async function connect(given) {
   const session = new Session({ ...given, settings });
@@ -41,11 +43,20 @@ function quote(value) {
 export async function select(parts, ...values) {
   const rows = [];
   let columns;
+  let wanted;
+  waiting.add(rows);
   await reader.run(sql(parts, ...values).text, ({ result, row }) => {
     if (result) columns = result.columns;
     if (row) rows.push(Object.fromEntries(columns.map((column, i) => [column.name, parse(kindOf(column), row[i])])));
-  });
+  }).finally(() => (wanted = waiting.delete(rows)));
+  if (!wanted) throw new SQLError({ code: cancelled, message: "The page has been left." });
   return rows;
+}
+
+// abandon fails the queries of a page that is left, so that a slow one does not hold up the next page.
+export function abandon() {
+  if (waiting.size) reader.cancel();
+  waiting.clear();
 }
 
 // unless gives a handler that turns errors with the given codes into null.
@@ -55,3 +66,4 @@ export const unless = (...codes) => (error) => {
 };
 
 export const forbidden = "42501";
+export const cancelled = "57014";

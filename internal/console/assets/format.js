@@ -10,7 +10,7 @@ const known = (format) => (value) => (value == null || Number.isNaN(value) ? mis
 
 export const count = known(whole);
 export const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
-export const percent = known((share) => `${short(100 * share)}%`);
+export const percent = known(formatter({ style: "percent", maximumFractionDigits: 1 }));
 
 export const number = known((x) => {
   const size = Math.abs(x);

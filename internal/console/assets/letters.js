@@ -10,7 +10,7 @@ const reasons = [
   ["Reason", (row) => row.reason],
   ["Kept", (row) => format.count(row.count), "number"],
   ["Latest", (row) => format.time(row.latest), "number"],
-  ["", () => "", "wrap"],
+  ["", () => "", "rest"],
 ];
 
 const letters = [

@@ -1,4 +1,5 @@
 // Logs in, and shows the page that the address names, such as #map/hourly.
+import { abandon } from "./database.js";
 import { h } from "./dom.js";
 import { logIn } from "./login.js";
 import { trouble } from "./poll.js";
@@ -30,9 +31,11 @@ function route() {
 async function navigate() {
   const [name, choice] = route();
   leaving.abort();
+  abandon();
   const { signal } = (leaving = new AbortController());
   const link = ([each, { title }]) => h("a", { href: `#${each}`, "aria-current": each === name && "page" }, title);
   document.querySelector("nav").replaceChildren(...Object.entries(pages).map(link));
+  document.querySelector("nav [aria-current]").scrollIntoView({ inline: "nearest", block: "nearest" });
   document.title = `${pages[name].title} · Headwater`;
   trouble(null);
   const page = await pages[name].load().catch(() => trouble("This page could not be fetched. Reload when the server is back."));

@@ -29,8 +29,10 @@ export const gauge = (share, warns = true) =>
   h("span", { class: warns && share >= 0.9 ? "gauge full" : "gauge", role: "img", "aria-label": format.percent(share), title: format.percent(share) },
     h("i", { style: { width: `${100 * Math.min(share, 1)}%` } }));
 
-// table takes columns of a title, a function from a row to its cell, and perhaps a class. It shows up to `most` rows.
-export function table(columns, rows, most = 200) {
+// table takes columns of a title, a function from a row to its cell, and perhaps a class. It shows up to `most` rows,
+// and a column of problems only if there are any.
+export function table(given, rows, most = 200) {
+  const columns = given.filter(([, cell, style]) => !style?.includes("problem") || rows.some(cell));
   const cells = (row) => columns.map(([, cell, style]) => h("td", { class: style }, cell(row)));
   return h("div", { class: "scroll" },
     h("table", {},

@@ -30,7 +30,7 @@ const columns = [
   ["Lag", (row) => format.count(row.lag), "number"],
   ["Watermark", (row) => format.time(row.watermark), "number"],
   ["Behind by", (row) => format.duration(Number.isFinite(row.watermark) ? row.now - row.watermark : null), "number"],
-  ["Queue", (row) => row.queue != null && gauge(row.queue)],
+  ["Queue", (row) => row.queue != null && gauge(row.queue), "number"],
   ["Dead letters", (row) => (row.dead_letters ? link("letters", row.source, format.count(row.dead_letters)) : format.count(row.dead_letters)), "number"],
   ["Error", (row) => row.error, "wrap problem"],
 ];

@@ -1,8 +1,8 @@
-// Describes a dataflow as boxes: sources, what nodes do with their rows, the server's operators, and a sink's outbox.
+// Describes a dataflow as boxes: sources, what nodes do with their rows, the server's operators, a job on an engine, and a sink's outbox.
 import { greatest, groupBy, sum } from "../collect.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { gauge, link } from "../parts.js";
+import { gauge, link, status } from "../parts.js";
 import { statuses } from "../sources.js";
 
 // facts are pairs of a name and a value. warning tells what holds rows up.
@@ -51,17 +51,30 @@ function operatorBox(operator, inputs) {
   }, inputs);
 }
 
-function sinkBox(sinks, inputs) {
+function sinkBox(title, sinks, inputs) {
   const [backlog, error] = [sum(sinks, "backlog_bytes"), sinks.find(({ error }) => error)?.error];
-  return box({ kind: "outside", title: "Sink", text: sinks[0].connector, rate: sum(sinks, "rate"), facts: [["", statuses(sinks)], ["backlog", format.bytes(backlog)]], warning: error }, inputs);
+  return box({ kind: "outside", title, text: title === "Sink" ? sinks[0].connector : "to the engine", rate: sum(sinks, "rate"), facts: [["", statuses(sinks)], ["backlog", format.bytes(backlog)]], warning: error }, inputs);
 }
 
+// jobBox also stands for the source by which the results come back.
+const jobBox = (job, results, inputs) => box({
+  kind: "remote job", title: "Job", text: `on engine ${job.engine}`, rate: results?.rate,
+  facts: [["", status(job.status)], results && ["results", format.count(results.rows_read)]], warning: job.error,
+}, inputs);
+
+// A source that an engine reads itself has no figures here.
+const directBox = (name) => box({ kind: "outside", title: "Source", text: link("sources", name), facts: [["", "Read by the engine"]] }, []);
+
 // boxesOf takes rows of schema hw, with their rates. Each box comes after its inputs.
-export function boxesOf({ operators, placements, sources, sinks }) {
+export function boxesOf({ operators, placements, sinks, job }, sources, sinkTitle = "Sink") {
   const boxes = [];
   const add = (box) => (boxes.push(box), box);
   const upstream = ({ reads, fragment }) => {
     const source = sources.find((each) => each.source === reads);
+    if (job && reads === job.results) {
+      const inputs = job.inputs.map((input) => (input.operators.length ? boxesOf(input, sources, "Feed") : [directBox(input.name)]).map(add).at(-1));
+      return [add(jobBox(job, source, inputs))];
+    }
     let above = source ? [add(sourceBox(source))] : [];
     const tasks = groupBy(placements.filter((task) => fragment != null && task.fragment === fragment), ({ role }) => role);
     for (const roles of [["source", "partial"], [...tasks.keys()].filter((role) => !["source", "partial", "merge"].includes(role)), ["merge"]]) {
@@ -74,6 +87,6 @@ export function boxesOf({ operators, placements, sources, sinks }) {
   for (const operator of operators) {
     numbered.set(operator.id, add(operatorBox(operator, operator.reads ? upstream(operator) : operator.inputs.map((id) => numbered.get(id)))));
   }
-  if (sinks.length) add(sinkBox(sinks, boxes.slice(-1)));
+  if (sinks.length) add(sinkBox(sinkTitle, sinks, boxes.slice(-1)));
   return boxes;
 }

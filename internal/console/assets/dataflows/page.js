@@ -12,11 +12,11 @@ import { boxesOf } from "./boxes.js";
 import { Graph } from "./graph.js";
 
 const readDataflows = () => select`
-  SELECT view AS name, 'view' AS note, status, rows, progress, error, engine, job FROM hw.views
+  SELECT view AS name, 'view' AS note, status, rows, progress, error, engine, job, to_json(job_reads) AS job_reads FROM hw.views
   UNION ALL
-  SELECT sink, 'sink', coalesce(min(status) FILTER (WHERE status <> 'running'), 'running'), sum(rows)::int8, NULL, min(error), NULL, NULL FROM hw.sinks GROUP BY sink
+  SELECT sink, CASE min(connector) WHEN 'engine feed' THEN 'feed' ELSE 'sink' END, coalesce(min(status) FILTER (WHERE status <> 'running'), 'running'), sum(rows)::int8, NULL, min(error), NULL, NULL, NULL FROM hw.sinks GROUP BY sink
   UNION ALL
-  SELECT view, 'model', CASE WHEN min(error) IS NULL THEN 'running' ELSE 'failed' END, NULL, NULL, min(error), NULL, NULL FROM hw.placements
+  SELECT view, 'model', CASE WHEN min(error) IS NULL THEN 'running' ELSE 'failed' END, NULL, NULL, min(error), NULL, NULL, NULL FROM hw.placements
   WHERE view NOT IN (SELECT view FROM hw.views UNION ALL SELECT sink FROM hw.sinks) GROUP BY view
   ORDER BY note DESC, name`;
 
@@ -31,9 +31,27 @@ async function readParts(name, rates) {
   }
   const sinks = await select`SELECT * FROM hw.sinks WHERE sink = ${name}`;
   for (const row of sinks) row.rate = rates.of([name, "sink", row.node], row.rows);
-  const [tuning] = await select`SELECT * FROM hw.tuning WHERE view = ${name}`;
-  return { operators, placements, sinks, tuning, sources: await readSources(rates), decisions: await readDecisions(name, 5) };
+  return { name, operators, placements, sinks };
 }
+
+// readJob gives a view's job on an engine, with the parts of each of its inputs.
+async function readJob(view, rates) {
+  const inputs = [];
+  for (const name of view.job_reads) inputs.push(await readParts(name, rates));
+  return { ...view, inputs, results: `${view.name} (results)` };
+}
+
+async function readDataflow(chosen, rates) {
+  const [tuning] = await select`SELECT * FROM hw.tuning WHERE view = ${chosen.name}`;
+  const job = chosen.job_reads && (await readJob(chosen, rates));
+  return { ...(await readParts(chosen.name, rates)), job, tuning, sources: await readSources(rates), decisions: await readDecisions(chosen.name, 5) };
+}
+
+// placesOf adds to those of a view the places of its job and of that job's feeds.
+const placesOf = ({ placements, job }) => !job ? placements : [
+  ...placements, { node: job.engine, role: "job", parent: "server" },
+  ...job.inputs.flatMap((input) => input.placements).map((row) => (row.role === "root" ? { ...row, role: "feed", parent: job.engine } : row)),
+];
 
 const heading = ({ name, note, status: word, rows, progress, error, engine, job }, { operators, placements, tuning }) => card(
   [name, status(word), (job || placements.some(({ node }) => node !== "server")) && link("map", name, "Show on the map"), note === "model" && link("models", name, "Show the model")],
@@ -70,7 +88,7 @@ export function open(page, { choice, signal }) {
   poll(signal, async () => {
     const dataflows = await readDataflows();
     const chosen = dataflows.find(({ name }) => name === (choice ||= name));
-    const parts = chosen && (await readParts(chosen.name, rates));
+    const parts = chosen && (await readDataflow(chosen, rates));
     show(list, index("dataflows", dataflows, choice));
     [list.hidden, body.hidden] = [!dataflows.length, !chosen];
     if (!chosen) {
@@ -78,11 +96,11 @@ export function open(page, { choice, signal }) {
         : empty("Nothing is running yet", code("CREATE MATERIALIZED VIEW"), " starts a dataflow, and so do a sink and a model.")));
     }
     show(head, heading(chosen, parts));
-    const boxes = boxesOf(parts);
+    const boxes = boxesOf(parts, parts.sources);
     graph.show(boxes);
     graph.element.parentElement.hidden = !boxes.length;
     show(side,
-      card("Where it runs", table(placementColumns, parts.placements, 12)),
+      card("Where it runs", table(placementColumns, placesOf(parts), 12)),
       parts.tuning && settings(parts.tuning),
       parts.decisions?.length > 0 && card("Latest decisions", parts.decisions.map(decision)));
   });

@@ -7,6 +7,8 @@ import { Layout } from "./layout.js";
 const margin = 56;
 const mostLabels = 80;
 const glideMilliseconds = 500;
+// Among more nodes than this, some move at every refresh, and the map would be drawn without a pause.
+const mostGliding = 200;
 
 export class MapCanvas {
   element = h("canvas", { role: "img", "aria-label": "The nodes in the latency space. The list beside it has the same nodes." });
@@ -52,7 +54,7 @@ export class MapCanvas {
     const room = [this.element.clientWidth, this.element.clientHeight].map((length) => Math.max(40, length - 2 * margin));
     this.#layout.place(scene.nodes, room, (scene.nodes.length > 40 ? 2 : 3.6) * this.#nodeSize());
     const moves = ({ name, x, y }) => this.#shown.has(name) && Math.hypot(x - this.#shown.get(name).x, y - this.#shown.get(name).y) > 1;
-    [this.#origins, this.#changed] = [this.#shown, scene.nodes.some(moves) ? performance.now() : -Infinity];
+    [this.#origins, this.#changed] = [this.#shown, scene.nodes.length <= mostGliding && scene.nodes.some(moves) ? performance.now() : -Infinity];
     this.#place();
     this.#redraw();
   }
@@ -119,7 +121,7 @@ export class MapCanvas {
       const place = { x: node.x + left * (origin.x - node.x), y: node.y + left * (origin.y - node.y) };
       this.#shown.set(node.name, place);
       node.at = [x0 + place.x * zoom, y0 + place.y * zoom];
-      node.radius = node.kind === "server" ? Math.max(8, 0.8 * size) : Math.max(node.kind === "edge" ? 2 : 4.5, size * (0.45 + 0.55 * Math.sqrt((node.load ?? 0) / busiest)));
+      node.radius = isSquare(node) ? Math.max(8, 0.8 * size) : Math.max(node.kind === "edge" ? 2 : 4.5, size * (0.45 + 0.55 * Math.sqrt((node.load ?? 0) / busiest)));
     }
     return progress;
   }
@@ -132,7 +134,7 @@ export class MapCanvas {
     const { nodes, links, tree } = this.#scene;
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: `12px ${getComputedStyle(element).fontFamily}`, textAlign: "center", textBaseline: "middle", lineCap: "round", lineJoin: "round" });
-    if (this.#layout.furthest > 0) this.#drawRings(pen, colors);
+    const marks = this.#layout.furthest > 0 ? this.#drawRings(pen, colors) : [];
     const busiest = [...links, ...(tree ?? [])].reduce((most, { rate }) => Math.max(most, rate ?? 0), 1);
     const widest = Math.min(5, this.#nodeSize(this.#camera.zoom) / 2);
     const width = (least) => (rate) => least + widest * Math.sqrt(rate / busiest);
@@ -142,10 +144,13 @@ export class MapCanvas {
     drawLinks(pen, tree?.filter(isTwig) ?? [], colors.accent, 0.35, width(0.6));
     drawLinks(pen, tree?.filter((link) => !isTwig(link)) ?? [], colors.accent, 1, width(1.25), true);
     for (const node of nodes.toSorted((a, b) => rank(a) - rank(b))) drawNode(pen, node, colors, tree && !node.role && node.kind !== "server", node.name === this.#chosen);
-    this.#drawLabels(pen, colors);
+    const taken = this.#drawLabels(pen, colors);
+    for (const mark of marks.filter((mark) => !taken.some((box) => overlap(mark, box)))) write(pen, mark.text, mark.x, mark.y, colors.muted, colors.surface);
   }
 
+  // #drawRings returns a box with a text for each.
   #drawRings(pen, colors) {
+    const marks = [];
     const [x, y] = this.#scene.nodes[0].at;
     const { furthest, unit } = this.#layout;
     const power = 10 ** Math.floor(Math.log10(furthest / 3));
@@ -156,11 +161,13 @@ export class MapCanvas {
       pen.arc(x, y, radius, 0, 2 * Math.PI);
       pen.stroke();
       const rise = Math.min(radius, y - 14); // a ring that leaves the top is named where it does
-      write(pen, format.duration(ms), x + Math.sqrt(Math.max(0, radius ** 2 - rise ** 2)), y - rise, colors.faint, colors.surface);
+      marks.push({ text: format.duration(ms), x: x + Math.sqrt(Math.max(0, radius ** 2 - rise ** 2)), y: y - rise, width: 22, height: 7 });
     }
+    return marks;
   }
 
   // Labels go to the nodes that matter most, on a side where they hide no other label and, if few are in sight, no node.
+  // It returns the boxes that are taken.
   #drawLabels(pen, colors) {
     const urgency = (node) => ([this.#hovered, this.#chosen].includes(node.name) ? 9 : rank(node));
     const visible = this.#scene.nodes.filter(({ at: [x, y] }) => x > 0 && y > 0 && x < pen.canvas.clientWidth && y < pen.canvas.clientHeight);
@@ -169,18 +176,22 @@ export class MapCanvas {
     for (const node of visible.filter((node) => !crowded || urgency(node) > 0).sort((a, b) => urgency(b) - urgency(a)).slice(0, mostLabels)) {
       const text = (node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name) + (node.role && node.kind === "fog" && !crowded ? ` · ${node.role}` : "");
       const [width, height] = [pen.measureText(text).width / 2 + 2, 8];
+      const reach = (node.kind === "fog" ? 1.3 : 1) * (node.radius + (node.name === this.#chosen ? 4 : 0)) + 3;
       const places = [[0, 1], [0, -1], [1, 0], [-1, 0]].map(([i, j]) =>
-        ({ x: node.at[0] + i * (node.radius + width + 5), y: node.at[1] + j * (node.radius + height + 5), width, height }));
+        ({ x: node.at[0] + i * (reach + width), y: node.at[1] + j * (reach + height), width, height }));
       const place = places.find((box) => !taken.some((other) => overlap(box, other))) ?? (urgency(node) > 2 && places[0]);
       if (!place) continue;
       taken.push(place);
       write(pen, text, place.x, place.y, node.status === "offline" ? colors.bad : colors.text, colors.surface);
     }
+    return taken;
   }
 }
 
 // overlap takes boxes of a middle, and half their width and height.
 const overlap = (a, b) => Math.abs(a.x - b.x) < a.width + b.width && Math.abs(a.y - b.y) < a.height + b.height;
+
+const isSquare = ({ kind }) => kind === "server" || kind === "engine";
 
 const rank = ({ kind, status }) => (kind === "server" ? 3 : kind !== "edge" ? 2 : status === "offline" ? 1 : 0);
 

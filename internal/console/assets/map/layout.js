@@ -1,12 +1,17 @@
 // Gives each node a place on a flat map. A node lies as far from the server as its round trip is long,
 // in the direction of its coordinate, seen on the plane along which the coordinates spread most.
 
+// leeway is how many pixels the measurements must move a node before it is drawn elsewhere.
+const leeway = 6;
+
 export class Layout {
   // furthest is the longest round trip, and unit the pixels of a millisecond.
   furthest = 0;
   unit = 1;
   #axes = [[1, 0.1, 0.1], [0.1, 1, 0.1]];
   #frame = null;
+  // #placed has the nodes of the last call, by name.
+  #placed = new Map();
 
   // place sets x and y of each node, in pixels from the middle of a room of some width and height, and at least spacing apart.
   place(nodes, room, spacing) {
@@ -23,8 +28,12 @@ export class Layout {
     this.unit = Math.min(room[0] / (across.most - across.least), room[1] / (down.most - down.least));
     for (const node of nodes) {
       [node.x, node.y] = [[node.x, across], [node.y, down]].map(([at, { least, most }]) => (at - (least + most) / 2) * this.unit);
+      const last = this.#placed.get(node.name);
+      node.measured = [node.x, node.y];
+      if (last && node.kind !== "server" && Math.hypot(node.x - last.measured[0], node.y - last.measured[1]) < leeway) [node.x, node.y, node.measured] = [last.x, last.y, last.measured];
     }
     for (let round = 0; round < 12; round++) part(nodes, spacing);
+    this.#placed = new Map(nodes.map((node) => [node.name, node]));
   }
 
   // #turn finds the two principal axes by power iteration. It starts from the last ones, so the map does not flip.

@@ -32,6 +32,7 @@ function details(node, links) {
       node.kind === "engine" ? ["Free slots", `${format.count(node.free_slots)} of ${format.count(node.slots)}`] : ["Load", format.rate(node.load)],
       ["Capacity", format.rate(node.capacity)], ["Round trip", format.duration(roundTrip(node))],
       node.spool_bytes != null && ["Spool", format.bytes(node.spool_bytes)], node.dropped_rows > 0 && ["Dropped rows", format.count(node.dropped_rows)], node.role && ["Role", node.role]),
+    node.error && h("p", { class: "problem" }, node.error),
     own.length > 0 && table(columns, own, 6));
 }
 
@@ -59,9 +60,9 @@ export function open(page, { choice, signal }) {
     const matches = scene.nodes
       .filter(({ kind, name, labels }) => kind !== "server" && `${name} ${labels ?? ""}`.toLowerCase().includes(search.value.toLowerCase()))
       .sort((a, b) => (a.status === "online") - (b.status === "online") || (a.kind === "edge") - (b.kind === "edge") || naturally(a.name, b.name));
-    const item = ({ name, status: word, load }) =>
+    const item = ({ name, kind, status: word, load }) =>
       h("button", { class: "item", "aria-current": name === chosen && "true", onclick: () => chooseNode(name === chosen ? null : name) },
-        status(word, name), h("small", {}, word === "online" ? format.rate(load) : word));
+        status(word, name), h("small", {}, word !== "online" ? word : kind === "engine" ? kind : format.rate(load)));
     show(list, matches.slice(0, mostListed).map(item), matches.length > mostListed && h("p", { class: "note" }, `And ${format.count(matches.length - mostListed)} more.`));
   }
 

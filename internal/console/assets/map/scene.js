@@ -9,7 +9,7 @@ export async function readScene(view, rates) {
            labels, capacity, load, to_json(coordinate) AS coordinate, spool_bytes, dropped_rows
     FROM hw.nodes ORDER BY name`;
   const engines = await select`
-    SELECT engine || ' (' || type || ')' AS name, 'engine' AS kind, status, region AS labels, capacity, slots, free_slots, to_json(coordinate) AS coordinate,
+    SELECT engine || ' (' || type || ')' AS name, 'engine' AS kind, status, region AS labels, capacity, slots, free_slots, error, to_json(coordinate) AS coordinate,
            engine IN (SELECT engine FROM hw.views WHERE view = ${view}) AS hosts
     FROM hw.engines WHERE type <> 'native' ORDER BY engine`;
   const server = { name: "server", kind: "server", status: "online" };
@@ -21,8 +21,10 @@ export async function readScene(view, rates) {
   for (const link of links) link.rate = rates.of(["link", link.from_node, link.to_node], link.bytes_sent);
   if (!view) return { nodes, links, tree: null };
 
-  const placements = await select`SELECT fragment, role, node AS from_node, parent AS to_node, bytes_sent, keys FROM hw.placements WHERE view = ${view}`;
-  for (const row of placements) row.rate = rates.of([view, row.fragment, row.role, row.from_node, row.keys], row.bytes_sent);
+  const placements = await select`
+    SELECT view, fragment, role, node AS from_node, parent AS to_node, bytes_sent, keys FROM hw.placements
+    WHERE view = ${view} OR view IN (SELECT unnest(job_reads) FROM hw.views WHERE view = ${view})`;
+  for (const row of placements) row.rate = rates.of([row.view, row.fragment, row.role, row.from_node, row.keys], row.bytes_sent);
   for (const [name, rows] of groupBy(placements, (row) => row.from_node)) {
     if (named.has(name)) named.get(name).role = [...new Set(rows.map(({ role }) => role))].join(", ");
   }

@@ -7,6 +7,9 @@ import { unsuited } from "./insides.js";
 
 const mostBars = 16;
 
+// spell has digits enough for the contributions to add up.
+const spell = (x) => (Math.abs(x) >= 10 ? format.precise(Number(x.toPrecision(5))) : format.number(x));
+
 export class Explanation {
   #form = h("form", { class: "example", oninput: () => this.#edit(), onsubmit: (event) => event.preventDefault() });
   #title = h("h2");
@@ -41,7 +44,7 @@ export class Explanation {
     const { prediction, base, contributions } = explained;
     const greatest = Object.entries(contributions).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a)).slice(0, mostBars);
     show(this.#outcome,
-      figures(["Prediction", typeof prediction === "string" ? prediction : format.number(prediction)], ["Base", format.number(base)]),
+      figures(["Prediction", typeof prediction === "string" ? prediction : spell(prediction)], ["Base", spell(base)]),
       h("p", { class: "note" }, typeof prediction === "string" ? "What each feature adds in its favour" : "What each feature adds"),
       bars(greatest, (x) => (x > 0 ? "+" : "") + format.number(x)));
   }

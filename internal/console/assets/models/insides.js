@@ -12,12 +12,13 @@ const mostLeaves = 300;
 
 export async function importanceCard({ subject }) {
   const rows = await select`SELECT * FROM feature_importance(${subject}) ORDER BY importance DESC, feature LIMIT ${mostBars}`.catch(unsuited);
-  return rows?.length > 0 && card("Feature importance", bars(rows.map((row) => [row.feature, row.importance]), (share) => format.percent(Math.round(1000 * share) / 1000)));
+  return rows?.length > 0 && card("Feature importance", bars(rows.map((row) => [row.feature, row.importance]), format.percent));
 }
+
+export const term = ({ feature, category }) => (feature === null ? h("i", {}, "intercept") : category === null ? feature : `${feature} = ${category}`);
 
 export async function weightsCard({ subject }) {
   const rows = await select`SELECT * FROM model_weights(${subject}) ORDER BY category IS NOT NULL, class, feature, abs(weight) DESC LIMIT 1000`.catch(unsuited);
-  const term = ({ feature, category }) => (feature === null ? h("i", {}, "intercept") : category === null ? feature : `${feature} = ${category}`);
   const classes = rows?.[0]?.class == null ? [] : [["Class", (row) => row.class]];
   return rows?.length > 0 && card("Weights", table([...classes, ["Term", term, "wrap"], ["Weight", (row) => format.number(row.weight), "number"]], rows));
 }
@@ -49,5 +50,5 @@ function testsOf(condition) {
   }
   return tests.map((test) => test
     .replace(/^\(([^]*) OR (?:"(?:[^"]|"")*"|\w+) IS NULL\)$/, "$1 or missing")
-    .replace(/(<=|>) (-?[\d.]+(?:e[+-]?\d+)?)( or missing)?$/, (_, sign, value, rest = "") => `${sign === ">" ? ">" : "≤"} ${Number(Number(value).toPrecision(4))}${rest}`));
+    .replace(/(<=|>) (-?[\d.]+(?:e[+-]?\d+)?)( or missing)?$/, (_, sign, value, rest = "") => `${sign === ">" ? ">" : "≤"} ${Number(Number(value).toPrecision(5))}${rest}`));
 }

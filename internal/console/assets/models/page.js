@@ -6,6 +6,7 @@ import { card, choose, code, empty, figures, index, link, status } from "../part
 import { poll } from "../poll.js";
 import { Explanation } from "./explanation.js";
 import { importanceCard, rulesCard, weightsCard } from "./insides.js";
+import { networkCard } from "./network.js";
 import { Quality, measures } from "./quality.js";
 
 const mostKeys = 500;
@@ -60,7 +61,7 @@ export function open(page, { choice, signal }) {
     show(head, heading(chosen, new Map(metrics.map(({ metric, value }) => [metric, value])), keyChoice));
     await quality.refresh(chosen);
     show(importance, await importanceCard(chosen));
-    show(insides, (await rulesCard(chosen)) || (await weightsCard(chosen)));
+    show(insides, (await rulesCard(chosen)) || (await weightsCard(chosen)) || (await networkCard(chosen)));
     await explanation.refresh(chosen);
   });
 }

@@ -10,6 +10,8 @@ const keywords = `add all alter analyze and any array as asc asof backup begin b
   tablesample then to truncate unbounded union update using values view watermark when where window with`;
 export const dialect = cm.SQLDialect.define({ ...PostgreSQL.spec, keywords: keywords.replace(/\s+/g, " ") });
 
+const example = "SELECT * FROM hw.server";
+
 const highlighting = cm.HighlightStyle.define([
   { tag: tags.keyword, color: "var(--accent)" },
   { tag: tags.typeName, color: "var(--series-3)" },
@@ -24,6 +26,7 @@ const theme = cm.EditorView.theme({
   ".cm-scroller, .cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mono)", lineHeight: "1.55" },
   ".cm-content": { padding: "10px 0", caretColor: "var(--text)" },
   ".cm-gutters": { background: "var(--surface)", color: "var(--faint)", border: "none", padding: "0 4px 0 8px" },
+  ".cm-line::selection, .cm-line ::selection": { background: "color-mix(in srgb, var(--accent) 25%, transparent)" },
   ".cm-placeholder": { color: "var(--faint)" },
   ".cm-tooltip": { background: "var(--surface)", border: "1px solid var(--line)", borderRadius: "6px", boxShadow: "var(--shadow)", overflow: "hidden" },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "2px 10px" },
@@ -57,7 +60,7 @@ export class Editor {
       doc: text,
       extensions: [
         cm.lineNumbers(), cm.history(), cm.bracketMatching(), cm.closeBrackets(), cm.autocompletion({ icons: false }), cm.keymap.of(keys), replacing,
-        cm.syntaxHighlighting(highlighting), theme, cm.placeholder("SELECT * FROM hw.views"), this.#language.of(dialect.extension),
+        cm.syntaxHighlighting(highlighting), theme, cm.placeholder(example), this.#language.of(dialect.extension),
         cm.EditorView.contentAttributes.of({ "aria-label": "SQL" }),
         cm.EditorView.updateListener.of(({ docChanged, state }) => docChanged && onChange(state.doc.toString())),
       ],
@@ -72,8 +75,9 @@ export class Editor {
     this.#view.dispatch({ effects: this.#language.reconfigure(language) });
   }
 
-  // chosen gives the selected text, or else all of it, and where it starts.
+  // chosen gives the selected text, or else all of it, and where it starts. An empty editor first takes the example that it shows.
   chosen() {
+    if (!this.#view.state.doc.length) this.add(example);
     const { doc, selection } = this.#view.state;
     const { from, to } = selection.main.empty ? { from: 0, to: doc.length } : selection.main;
     return { doc, from, text: doc.sliceString(from, to) };

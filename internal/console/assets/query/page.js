@@ -1,6 +1,6 @@
 // The SQL page. It has a session of its own, and goes on running while other pages are shown.
 import { groupBy } from "../collect.js";
-import { newSession } from "../database.js";
+import { cancelled, newSession } from "../database.js";
 import { h, show } from "../dom.js";
 import * as format from "../format.js";
 import { code, empty, status } from "../parts.js";
@@ -39,7 +39,7 @@ async function run() {
   running = now;
   render();
   await session.run(chosen.text, (event) => receive(now, event), mostRows).catch((error) => {
-    if (now.stopped && error.code === "57014") return;
+    if (now.stopped && error.code === cancelled) return;
     now.messages.push({ severity: "ERROR", ...error, message: error.message });
     if (now === state) editor.mark(chosen, error);
   });
@@ -110,7 +110,7 @@ async function readSchema() {
     show(objects, objectList(relations));
     editor.completeWith(completing(relations, await readFunctions()));
   } catch (error) {
-    trouble(error.message);
+    if (error.code !== cancelled) trouble(error.message);
   }
 }
 
