@@ -97,6 +97,7 @@ linters:
             - github.com/headwater-sql/headwater/catalog
             - github.com/headwater-sql/headwater/connectors
             - github.com/headwater-sql/headwater/engines
+            - github.com/headwater-sql/headwater/internal/backoff
             - github.com/headwater-sql/headwater/internal/flow
           deny: *above
         nodes:
@@ -112,6 +113,7 @@ linters:
             - github.com/headwater-sql/headwater/catalog
             - github.com/headwater-sql/headwater/connectors
             - github.com/headwater-sql/headwater/engines
+            - github.com/headwater-sql/headwater/internal/backoff
             - github.com/headwater-sql/headwater/internal/flow
             - github.com/headwater-sql/headwater/edge
           deny: *above
@@ -127,9 +129,11 @@ linters:
             - github.com/headwater-sql/headwater/catalog
             - github.com/headwater-sql/headwater/connectors
             - github.com/headwater-sql/headwater/engines
+            - github.com/headwater-sql/headwater/internal/backoff
             - github.com/headwater-sql/headwater/internal/flow
             - github.com/headwater-sql/headwater/edge
             - github.com/headwater-sql/headwater/planner
+            - github.com/headwater-sql/headwater/internal/tune
           deny: *above
         sessions:
           list-mode: lax
@@ -143,6 +147,7 @@ linters:
             - github.com/headwater-sql/headwater/catalog
             - github.com/headwater-sql/headwater/connectors
             - github.com/headwater-sql/headwater/engines
+            - github.com/headwater-sql/headwater/internal/backoff
             - github.com/headwater-sql/headwater/internal/flow
             - github.com/headwater-sql/headwater/edge
             - github.com/headwater-sql/headwater/planner
@@ -163,6 +168,7 @@ linters:
             - github.com/headwater-sql/headwater/catalog
             - github.com/headwater-sql/headwater/connectors
             - github.com/headwater-sql/headwater/engines
+            - github.com/headwater-sql/headwater/internal/backoff
             - github.com/headwater-sql/headwater/internal/flow
             - github.com/headwater-sql/headwater/edge
             - github.com/headwater-sql/headwater/planner

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"regexp"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/headwater-sql/headwater/edge/relay"
 	"github.com/headwater-sql/headwater/edge/trust"
+	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/internal/flow"
 )
 
@@ -98,7 +98,7 @@ func (a *Agent) fromNode(handle handler) handler {
 
 func (a *Agent) keepDialling(ctx context.Context) error {
 	complaint, expired := "", false
-	for pause := firstRedial; ; pause = min(2*pause, longestRedial) {
+	for pauses := (backoff.Pauses{First: firstRedial, Longest: longestRedial}); ; {
 		var err error
 		joined := false
 		if expired || !a.credentials.Enrolled() {
@@ -114,16 +114,15 @@ func (a *Agent) keepDialling(ctx context.Context) error {
 		case cause.Code() == codes.PermissionDenied:
 			return fmt.Errorf("the server at %s refused the node: %s", a.config.Server, cause.Message())
 		case joined:
-			pause, complaint = firstRedial, ""
+			pauses.Reset()
+			complaint = ""
 		}
 		// Messages that differ only in a port or a time are the same trouble.
 		if gist := digits.ReplaceAllString(cause.Message(), ""); gist != complaint {
 			complaint = gist
 			a.config.Log.Warn("no link to the server; working on and dialling again", "server", a.config.Server, "cause", cause.Message())
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)): // so that a fleet does not knock all at once
-		case <-ctx.Done():
+		if !pauses.Wait(ctx) {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headwater-sql/headwater/exec"
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/column/arrowipc"
@@ -41,17 +42,12 @@ func (s *Station) startFeed(route Route, lane *flow.Lane) *feed {
 // keepRunning opens the stream again whenever it breaks. If that keeps happening, or the fault is
 // the node's own, it says so, and the server orders a new branch.
 func (f *feed) keepRunning(ctx context.Context) {
-	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		began, err := time.Now(), f.run(ctx)
-		if time.Since(began) > 2*longestRetry {
-			pause = firstRetry
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+	for pauses := (backoff.Pauses{First: firstRetry, Longest: longestRetry}); ; {
+		err := f.run(ctx)
+		if !pauses.Wait(ctx) {
 			return
 		}
-		if _, broke := errors.AsType[*LinkError](err); !broke || pause == longestRetry {
+		if _, broke := errors.AsType[*LinkError](err); !broke || pauses.Exhausted() {
 			f.station.failed(f.Generation, err)
 		}
 	}

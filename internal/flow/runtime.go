@@ -24,6 +24,7 @@ import (
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
@@ -335,22 +336,12 @@ func (r *Runtime) await(ctx context.Context, ready func() (bool, error)) error {
 // retry calls attempt until it succeeds, stops for good or ctx ends, with growing pauses, and
 // tells report of each failure.
 func retry(ctx context.Context, attempt func() error, report func(error)) {
-	const first, longest = 100 * time.Millisecond, 5 * time.Second
-	for pause := first; ; pause = min(2*pause, longest) {
-		started := time.Now()
+	for pauses := (backoff.Pauses{First: 100 * time.Millisecond, Longest: 5 * time.Second}); ; {
 		err := attempt()
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if report(err); isStop(err) {
-			return
-		}
-		if time.Since(started) > 2*longest {
-			pause = first
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if report(err); isStop(err) || !pauses.Wait(ctx) {
 			return
 		}
 	}

@@ -8,11 +8,12 @@ import (
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/engines"
+	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-const longestRetry = 10 * time.Second
+func retries() backoff.Pauses { return backoff.Pauses{First: tendEvery, Longest: 10 * time.Second} }
 
 // tender looks after one job, from its start to its removal. It is the job's engines.Memo.
 type tender struct {
@@ -57,12 +58,12 @@ func (t *tender) run() {
 	if t.runtime.Checkpoint(t.life) != nil {
 		return
 	}
-	for pause := tendEvery; view != nil; view = t.runtime.Catalog().Get(view.ID) {
-		if pause = min(2*pause, longestRetry); t.tend(runner, view, terms) {
-			pause = tendEvery
+	for pauses := retries(); view != nil; view = t.runtime.Catalog().Get(view.ID) {
+		if t.tend(runner, view, terms) {
+			pauses.Reset()
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pauses.Next()):
 		case <-t.hurry:
 		case <-t.life.Done():
 			return
@@ -124,17 +125,18 @@ func (t *tender) publish(r Report) {
 
 // remove keeps trying, also after a restart, until the engine says that the job is gone.
 func (t *tender) remove(runner engines.Runner) {
-	for pause := tendEvery; ; pause = min(2*pause, longestRetry) {
+	for pauses, warned := retries(), false; ; {
 		err := runner.Remove(t.life)
 		if err == nil {
 			if err = t.enter(t.entry.Job.UID, nil); err == nil {
 				break
 			}
 		}
-		if pause < longestRetry && 2*pause >= longestRetry {
+		if pauses.Exhausted() && !warned {
+			warned = true
 			t.log.Warn("cannot end the job of a view that was dropped; trying on", "job", t.entry.Job.UID, "cause", err)
 		}
-		if !t.pause(pause) {
+		if !pauses.Wait(t.life) {
 			return
 		}
 	}
