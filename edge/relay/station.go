@@ -30,11 +30,13 @@ type Station struct {
 	feeds   map[Attach]*feed
 	changed chan struct{} // closed and replaced with each Obey
 	sent    Sent
+	// used has, for each of its links, when that last carried a frame or had orders to.
+	used map[string]time.Time
 }
 
 // Sent is what a process has sent since it started.
 type Sent struct {
-	// Links is by the name of the receiver, Lanes by lane, and Tasks by intake.
+	// Links is by the name of the receiver, for those in recent use, Lanes by lane, and Tasks by intake.
 	Links map[string]Traffic  `json:",omitempty"`
 	Lanes map[plan.ID]Traffic `json:",omitempty"`
 	Tasks map[plan.ID]Labour  `json:",omitempty"`
@@ -57,7 +59,7 @@ type Labour struct {
 func NewStation(runtime *flow.Runtime, self Peer, dial Dial, failed func(generation uint64, cause error)) *Station {
 	return &Station{
 		runtime: runtime, self: self, dial: dial, failed: failed,
-		tasks: map[uint64]*task{}, feeds: map[Attach]*feed{}, changed: make(chan struct{}),
+		tasks: map[uint64]*task{}, feeds: map[Attach]*feed{}, changed: make(chan struct{}), used: map[string]time.Time{},
 		sent: Sent{Links: map[string]Traffic{}, Lanes: map[plan.ID]Traffic{}, Tasks: map[plan.ID]Labour{}},
 	}
 }
@@ -177,7 +179,9 @@ func (s *Station) send(stream Stream, to Peer, f frame, rows int) (Traffic, erro
 	data := f.encode()
 	sent := Traffic{Rows: int64(rows), Bytes: int64(len(data))}
 	if to.Name != s.self.Name {
-		s.count(func(all *Sent) { all.Links[nameOf(to)] = all.Links[nameOf(to)].plus(sent) })
+		s.count(func(all *Sent) {
+			all.Links[nameOf(to)], s.used[nameOf(to)] = all.Links[nameOf(to)].plus(sent), time.Now()
+		})
 	}
 	if err := stream.Send(data); err != nil {
 		return sent, &LinkError{nameOf(to), err}
@@ -208,7 +212,30 @@ func (s *Station) Sent(wanted func(plan.ID) bool) Sent {
 	}
 	maps.DeleteFunc(s.sent.Lanes, func(id plan.ID, _ Traffic) bool { return !wanted(id) })
 	maps.DeleteFunc(s.sent.Tasks, func(id plan.ID, _ Labour) bool { return !working[id] })
+	s.forgetLinks()
 	return Sent{Links: maps.Clone(s.sent.Links), Lanes: maps.Clone(s.sent.Lanes), Tasks: maps.Clone(s.sent.Tasks), Busy: busy}
+}
+
+// linkMemory is how long the counts of a link outlast its use. Ephemeral fog nodes come under ever new names.
+const linkMemory = 10 * time.Minute
+
+func (s *Station) forgetLinks() {
+	now := time.Now()
+	s.used[catalog.ServerName] = now
+	for _, f := range s.feeds {
+		s.used[nameOf(f.Next)] = now
+	}
+	for _, t := range s.tasks {
+		if t.Next != nil {
+			s.used[nameOf(*t.Next)] = now
+		}
+	}
+	for name, at := range s.used {
+		if now.Sub(at) > linkMemory {
+			delete(s.used, name)
+			delete(s.sent.Links, name)
+		}
+	}
 }
 
 // Arrival is when the server last had rows of a lane, and when their node had read the first of

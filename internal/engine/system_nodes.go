@@ -182,7 +182,7 @@ func describeCell(label string, c link.Cell) string {
 	}
 }
 
-// links has a row for each node's link to the server, and for each fog node that it probes or has sent to.
+// links has a row for each node's link to the server, and for each fog node that it probes or has lately sent to.
 func (r report) links() {
 	backlogs := map[[2]string]int64{}
 	for _, in := range r.cluster.Intakes {
@@ -201,7 +201,9 @@ func (r report) links() {
 	for _, m := range r.cluster.Members {
 		roundTrips := map[string]time.Duration{link.ServerName: m.RoundTrip}
 		for name := range m.Report.Sent.Links {
-			roundTrips[name] += 0
+			if r.cluster.Member(name) != nil {
+				roundTrips[name] += 0
+			}
 		}
 		maps.Copy(roundTrips, m.Report.RoundTrips)
 		for _, to := range slices.Sorted(maps.Keys(roundTrips)) {
