@@ -132,6 +132,9 @@ func (d *dataflow) run(w *work) error {
 	}
 	began := time.Now()
 	defer d.gauge.spent(began)
+	if d.backfilling() || slices.ContainsFunc(d.inputs, func(in *input) bool { return w.backlogged[in.changes()] }) {
+		w.backlogged[d.object.ID], d.gauge.catchingUp = true, true
+	}
 	progress := d.progress.change()
 	progress.Now = max(progress.Now, w.now)
 	e := exec.Epoch{First: !progress.Started, Now: progress.Now, Parallelism: d.tuning.Parallelism}
@@ -189,7 +192,9 @@ func (d *dataflow) run(w *work) error {
 func (d *dataflow) deliver(w *work, e exec.Epoch, batches []*column.Batch) error {
 	switch {
 	case d.view != nil:
-		d.view.apply(batches)
+		if d.view.apply(batches); !w.backlogged[d.object.ID] {
+			d.view.count(batches)
+		}
 		marks := d.exec.Watermarks()
 		if len(batches) > 0 || !slices.Equal(marks, d.view.progress.value.Watermarks) {
 			d.view.promise(marks)
@@ -206,6 +211,9 @@ func (d *dataflow) deliver(w *work, e exec.Epoch, batches []*column.Batch) error
 			d.primed = false // the history is in, and one more epoch ends the waits that are over
 		}
 	case d.shipment != nil:
+		if w.backlogged[d.object.ID] && len(batches) > 0 {
+			d.shipment.counts.Backfills++
+		}
 		if err := d.shipment.add(batches, d.inputs[0].progress().Watermark); err != nil {
 			return d.fail(err)
 		}

@@ -70,17 +70,25 @@ type listing struct {
 
 // noteEnds keeps the oldest listing that the read has yet to pass.
 func (s *source) noteEnds(ends []connectors.Partition) {
+	if s.backlog == nil && s.reader != nil && !s.connector.Bounded() {
+		s.backlog = knownEnds(ends)
+	}
 	for name, end := range s.owed.ends {
 		if p, known := s.progress.value.Partitions[name]; known && !p.Ended && p.Offset < end {
 			return
 		}
 	}
-	s.owed = listing{at: time.Now(), ends: map[string]int64{}}
+	s.owed = listing{at: time.Now(), ends: knownEnds(ends)}
+}
+
+func knownEnds(ends []connectors.Partition) map[string]int64 {
+	known := map[string]int64{}
 	for _, end := range ends {
 		if end.End != connectors.NoEnd {
-			s.owed.ends[end.Name] = end.End
+			known[end.Name] = end.End
 		}
 	}
+	return known
 }
 
 // arrivalOf returns when the rows of a chunk are first known to have been there.

@@ -18,8 +18,10 @@ type work struct {
 	moved map[plan.ID]bool
 	// history has what backfilling inputs have read again from their sources.
 	history map[*input][]*column.Batch
-	letters *column.Batch
-	commits []*commit
+	// backlogged has the sources and views whose changes are, in part, from before they were being read.
+	backlogged map[plan.ID]bool
+	letters    *column.Batch
+	commits    []*commit
 	// borrowed holds batches to give back to their readers afterwards.
 	borrowed []chunk
 	arrivals []arrival
@@ -32,7 +34,7 @@ type work struct {
 func newWork() *work {
 	return &work{
 		changes: map[plan.ID][]*column.Batch{}, moved: map[plan.ID]bool{}, history: map[*input][]*column.Batch{},
-		now: time.Now().UnixMicro(),
+		backlogged: map[plan.ID]bool{}, now: time.Now().UnixMicro(),
 	}
 }
 
@@ -98,6 +100,7 @@ func (r *Runtime) runEpoch(w *work) (err error) {
 	for id, batches := range w.changes {
 		if table := r.relations[id]; table != nil && id != w.replaced {
 			table.apply(batches)
+			table.count(batches)
 		}
 	}
 	for _, d := range r.dataflows {

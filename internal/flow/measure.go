@@ -31,6 +31,8 @@ type DataflowReading struct {
 	Roots       []plan.ID
 	Direct      bool
 	Backfilling bool
+	// CatchingUp is set if some of its rows were history, or the backlog with which a source's read began.
+	CatchingUp bool
 	// Spells has its work, over consecutive parts of the time.
 	Spells []Spell
 	// Arrived counts the rows that came to its roots in the epochs in which it worked.
@@ -75,10 +77,11 @@ const spellLength, mostSpells = 125 * time.Millisecond, 16
 
 // gauge is what a dataflow has measured for the next reading.
 type gauge struct {
-	spells  []Spell
-	began   time.Time
-	arrived int
-	delays  Delays
+	spells     []Spell
+	began      time.Time
+	arrived    int
+	delays     Delays
+	catchingUp bool
 	// epoch is its work in the present one.
 	epoch Spell
 }
@@ -171,7 +174,7 @@ func (r *Runtime) TakeReading(ctx context.Context) (reading Reading, err error) 
 func (d *dataflow) measure() DataflowReading {
 	r, g := d.runtime, &d.gauge
 	reading := DataflowReading{
-		Object: d.object, Label: r.catalog.Label(d.object), Roots: d.roots, Backfilling: d.backfilling(),
+		Object: d.object, Label: r.catalog.Label(d.object), Roots: d.roots, Backfilling: d.backfilling(), CatchingUp: g.catchingUp,
 		Spells: g.spells, Arrived: g.arrived, Delays: g.delays, Outbox: d.sink != nil,
 		Direct: slices.ContainsFunc(d.inputs, func(in *input) bool { s := r.sources[in.changes()]; return s != nil && s.reader != nil }),
 	}

@@ -8,9 +8,10 @@ import (
 
 // meter measures a rate over the last half minute or so. It is safe for concurrent use.
 type meter struct {
-	mu    sync.Mutex
-	total int64
-	// faded is the total, with each part of it decayed by its age at last.
+	mu sync.Mutex
+	// Of all the rows since the process started, those that were skipped count for no rate.
+	added, skipped int64
+	// faded is what was added, with each part of it decayed by its age at last.
 	faded       float64
 	first, last time.Time
 }
@@ -25,7 +26,7 @@ func (m *meter) add(n int, now time.Time) {
 	if m.first.IsZero() {
 		m.first = now
 	}
-	m.total, m.faded, m.last = m.total+int64(n), m.faded*fade(now.Sub(m.last))+float64(n), now
+	m.added, m.faded, m.last = m.added+int64(n), m.faded*fade(now.Sub(m.last))+float64(n), now
 }
 
 // stop says that nothing more will come.
@@ -35,8 +36,20 @@ func (m *meter) stop() {
 	m.faded = 0
 }
 
-// read returns the rate for each second, and the total since the process started.
-func (m *meter) read(now time.Time) (rate float64, total int64) {
+func (m *meter) skip(n int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.skipped += int64(n)
+}
+
+func (m *meter) total() int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.added + m.skipped
+}
+
+// rate is for each second.
+func (m *meter) rate(now time.Time) (rate float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// A young meter divides by the time that it has seen, and by at least a second.
@@ -44,5 +57,5 @@ func (m *meter) read(now time.Time) (rate float64, total int64) {
 	if rate = m.faded * fade(now.Sub(m.last)) / seen; rate < 0.01 {
 		rate = 0
 	}
-	return rate, m.total
+	return rate
 }

@@ -155,10 +155,16 @@ func (rel *relation) append(n int, encode func(dst []byte, i int) (state.Change,
 	})
 	if rel.showSize(); n > 0 {
 		rel.changedAt = r.epoch
-		rel.meter.add(n, time.Now())
 	}
 	for _, x := range rel.indexes {
 		x.mirror(changes)
+	}
+}
+
+// count adds changes to the relation's rate.
+func (rel *relation) count(changes []*column.Batch) {
+	for _, b := range changes {
+		rel.meter.add(b.Rows, time.Now())
 	}
 }
 

@@ -52,6 +52,8 @@ type LaneCounts struct {
 	// Combined of those have been aggregated here, in Busy time, and have become Groups.
 	Combined, Groups, GroupBytes int64         `json:",omitempty"`
 	Busy                         time.Duration `json:",omitempty"`
+	// Backfills counts the epochs that gave it history, which comes as fast as it can be read.
+	Backfills int64 `json:",omitempty"`
 }
 
 func newShipment(r *Runtime, o *catalog.Object, fields []types.Field, tail *plan.Plan) (s *shipment, err error) {

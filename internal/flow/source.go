@@ -35,6 +35,9 @@ type source struct {
 	// ends has each partition's end when it was last listed.
 	ends []connectors.Partition
 	owed listing
+	// backlog is where an unbounded source ended when its read began. The rows before that came
+	// earlier, and so tell nothing of its rate. It is nil until the source has been listed.
+	backlog map[string]int64
 	// batchRows is the most that an epoch takes, in chunks of at most chunkRows.
 	batchRows int
 	chunkRows atomic.Int64
@@ -111,6 +114,8 @@ func (r *Runtime) adjustReaders() {
 		// Queued chunks go with the reader, and the next reads them again.
 		if s.stopReading(); needed {
 			s.startFollowing(need)
+		} else {
+			s.backlog = nil
 		}
 	}
 }
@@ -132,9 +137,14 @@ func (s *source) take(w *work) error {
 	r, o := s.runtime, s.object
 	_, full := s.reader.drain(s.batchRows, func(c chunk) {
 		progress := s.progress.change()
+		if progress.Partitions[c.partition].Offset < s.backlog[c.partition] {
+			w.backlogged[o.ID] = true
+			s.meter.skip(c.batch.Rows)
+		} else {
+			s.meter.add(c.batch.Rows, time.Now())
+		}
 		progress.Partitions[c.partition] = c.reached
 		progress.Rows += int64(c.batch.Rows)
-		s.meter.add(c.batch.Rows, time.Now())
 		progress.Letters += int64(len(c.letters))
 		w.add(o.ID, c.batch)
 		w.arrive(o.ID, s.arrivalOf(c), c.batch.Rows)

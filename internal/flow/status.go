@@ -173,7 +173,7 @@ func (u *uplink) status() SpoolStatus {
 func (s *source) status() SourceStatus {
 	progress := s.progress.value
 	status := SourceStatus{ID: s.object.ID, Name: s.object.Name, Rows: progress.Rows, Watermark: progress.Watermark, Lag: s.lag(), Condition: Running}
-	status.Rate, _ = s.meter.read(time.Now())
+	status.Rate = s.meter.rate(time.Now())
 	if s.reader != nil {
 		status.Queue = float64(len(s.reader.chunks)) / queuedChunks
 	}

@@ -35,12 +35,11 @@ func (r *Runtime) Try(ctx context.Context, plans []*plan.Plan) (trial plan.Trial
 	}
 	trial.Rows, _ = r.Measure(o)
 	if e := t.sources[o.ID]; e != nil {
-		var read int64
-		if trial.Rate, read = e.source.meter.read(time.Now()); !o.Stored() {
-			trial.Rows = read
+		if trial.Rate = e.source.meter.rate(time.Now()); !o.Stored() {
+			trial.Rows = e.source.meter.total()
 		}
 	} else if rel := t.relations[o.ID]; rel != nil {
-		trial.Rate, _ = rel.meter.read(time.Now())
+		trial.Rate = rel.meter.rate(time.Now())
 	}
 	sample, whole := t.sample(ctx, o)
 	trial.Sampled, trial.Whole, trial.Rows = sample.Rows, whole, max(trial.Rows, int64(sample.Rows))

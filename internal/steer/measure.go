@@ -78,6 +78,9 @@ type lane struct {
 	// groups is what its rows shrank to each second, when the node last aggregated them.
 	groups               float64
 	rowBytes, groupBytes float64
+	// backfills is the last count of those. flushing is set for one more report, since their rows may yet be sent.
+	backfills int64
+	flushing  bool
 }
 
 type task struct{ in, out gauge }
@@ -140,6 +143,11 @@ func (n *node) take(report link.Report, intakes map[plan.ID]flow.Intake) (busy f
 	maps.DeleteFunc(n.tasks, func(id plan.ID, _ *task) bool { _, open := report.Sent.Tasks[id]; return !open })
 	for id, status := range report.Spool.Lanes {
 		l, sent := ensure(n.lanes, id), report.Sent.Lanes[id]
+		backfilled := status.Backfills != l.backfills
+		if backfilled || l.flushing { // the rates go on from here, as they were
+			l.rows.at, l.combined.at, l.busy.at, l.sent.at, l.bytes.at = time.Time{}, time.Time{}, time.Time{}, time.Time{}, time.Time{}
+		}
+		l.backfills, l.flushing = status.Backfills, backfilled
 		l.rows.update(float64(status.RawRows), at)
 		l.combined.update(float64(status.Combined), at)
 		l.busy.update(status.Busy.Seconds(), at)

@@ -268,3 +268,20 @@ func TestASurgeIsNotPassedFromOneFogNodeToTheNext(t *testing.T) {
 		}
 	}
 }
+
+func TestABackfillIsNotTakenForARate(t *testing.T) {
+	n, status := &node{lanes: map[plan.ID]*lane{}}, flow.LaneStatus{}
+	for second, rows := range []int64{0, 1e6, 1e6, 100, 100, 100} {
+		if status.RawRows += rows; rows > 100 {
+			status.Backfills++
+		}
+		report := link.Report{Clock: int64(second+1) * 1e6}
+		report.Spool.Lanes = map[plan.ID]flow.LaneStatus{intakeID: status}
+		if n.take(report, nil); n.lanes[intakeID].rows.rate > 100 {
+			t.Fatalf("after %d seconds the rate is %v", second, n.lanes[intakeID].rows.rate)
+		}
+	}
+	if got := n.lanes[intakeID].rows; !got.known || got.rate != 100 {
+		t.Errorf("the rate is %+v, want 100", got)
+	}
+}
