@@ -59,6 +59,8 @@ type Object struct {
 	Fields []types.Field
 	// Definition is the statement that created the object.
 	Definition string `json:",omitempty"`
+	// MySQL is set if that is in MySQL's dialect.
+	MySQL bool `json:",omitempty"`
 	// Transient marks a view that serves one subscription or, if Successor is set, is
 	// being built to replace another. It cannot be named, and does not outlive the process.
 	Transient bool `json:",omitempty"`
@@ -94,6 +96,8 @@ type Object struct {
 	// Nodes is set for a source that edge nodes read, and a sink or model that they run: those
 	// with all these labels.
 	Nodes Labels `json:",omitempty"`
+	// Region is where the data of any other source lies, if its owner has said so.
+	Region string `json:",omitempty"`
 	// NodeLabels has, by place in Fields, the label in each FROM NODE LABEL. On a node,
 	// OwnLabels has their values.
 	NodeLabels map[int]string `json:",omitempty"`
@@ -125,9 +129,11 @@ type Object struct {
 	// the sinks that serve that job: they come and go with the view, and cannot be named.
 	Job  *plan.Job `json:",omitempty"`
 	Part bool      `json:",omitempty"`
+	// AutoEngine is engine = 'auto'.
+	AutoEngine bool `json:",omitempty"`
 	// NewParts has them until the view is created, and Choice says how it came by its engine.
 	NewParts []*Object `json:"-"`
-	Choice   Choice    `json:"-"`
+	Choice   Choice    `json:",omitzero"`
 	// EngineOptions are those of CREATE ENGINE.
 	EngineOptions map[string]string `json:",omitempty"`
 

@@ -33,3 +33,8 @@ func (o *Object) SharedInterval() time.Duration {
 	}
 	return o.Tuning.CheckpointInterval
 }
+
+// TuneFeed gives a feed of the view's job those of the view's options that bear on its input.
+func (o *Object) TuneFeed(feed *Object) {
+	feed.Delivery, feed.Tuning = o.Delivery, Tuning{BatchRows: o.Tuning.BatchRows, FlushInterval: o.Tuning.FlushInterval}
+}

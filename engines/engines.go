@@ -53,10 +53,10 @@ type Cut struct {
 	// Results and FeedOptions are the options of the connectors at the server's end.
 	Results     map[string]string
 	FeedOptions []map[string]string
-	// Program, Ends and Notes are as in plan.Job.
-	Program []string
-	Ends    bool
-	Notes   []string
+	// Program, Ends, Unsettled and Notes are as in plan.Job.
+	Program         []string
+	Ends, Unsettled bool
+	Notes           []string
 }
 
 // Runner keeps one job running. One goroutine at a time uses it.
@@ -84,15 +84,6 @@ type Settings struct {
 	CheckpointInterval time.Duration
 }
 
-// CheckpointInterval returns that of a job whose view has a max_latency, or 0 for none. Results
-// are committed by checkpoints.
-func CheckpointInterval(maxLatency time.Duration) time.Duration {
-	if maxLatency == 0 {
-		return time.Second
-	}
-	return min(max(maxLatency/4, 200*time.Millisecond), time.Minute)
-}
-
 // State sums up a job in a word.
 type State string
 
@@ -114,13 +105,23 @@ type Status struct {
 	Error string
 	// Settings are those that it runs with.
 	Settings Settings
-	// Busy is the share of the time that its busiest step works.
-	Busy float64
+	// Usage is what it has done since the last status that had one. It is nil if there is nothing new.
+	Usage *Usage
+	// Checkpoint is how long its last one took. Waited is the age of the oldest fed row whose result is not yet written, if that is known.
+	Checkpoint, Waited time.Duration
 	// Settled is a time such that the results of all that it was fed earlier, and of all its files, have
 	// been written. It is zero if there is none.
 	Settled time.Time
 	// Did says what Tend has done by itself, and Why says why.
 	Did, Why string
+}
+
+// Usage is a job's work over some seconds.
+type Usage struct {
+	// Rate is the rows a second that it has read.
+	Rate float64
+	// Slots is how many of them its busiest step has kept at work. Serial is that for the steps which can use only one.
+	Slots, Serial float64
 }
 
 // Terms are what CREATE ENGINE says of any engine.

@@ -18,6 +18,8 @@ import (
 type Market interface {
 	// Offer asks an engine how it is now. nil stands for the server's own, and p is the plan that it would run.
 	Offer(engine *catalog.Object, p *plan.Plan) Offer
+	// RoundTrip returns the last that was measured to an engine, or 0 if it does not answer.
+	RoundTrip(engine *catalog.Object) time.Duration
 }
 
 // Offer is what an engine can do for a new view.
@@ -29,23 +31,14 @@ type Offer struct {
 	engines.Slots
 	// Spare is the rows a second that it could still take, or infinity if nothing is known against it.
 	Spare float64
-	// RoundTrip is its distance from the server, unless Err says why it cannot be reached.
-	RoundTrip time.Duration
-	Err       error
+	// Err says why it cannot be reached.
+	Err error
 }
 
 func (o Offer) name() string { return cmp.Or(o.Object, &catalog.Object{Name: engines.NativeName}).Name }
 
 // cost returns the money that a rate takes in an hour.
 func (o Offer) cost(rate float64) float64 { return o.Price * float64(o.SlotsFor(rate, o.Slots)) }
-
-// latency returns how long a row takes at least: there and back, and through a checkpoint on each side.
-func (o Offer) latency(target time.Duration) time.Duration {
-	if o.Object == nil {
-		return 0
-	}
-	return o.RoundTrip + 3*engines.CheckpointInterval(target)
-}
 
 // engineWish is what a view's options ask of its engine.
 type engineWish struct {
@@ -61,33 +54,73 @@ func (d definition) readEngineWish() engineWish {
 	}
 }
 
-// chooseEngine is given a view that has been planned for the server, and may plan it again for another engine.
+// bid is an offer that will do. Its draft is empty for the server.
+type bid struct {
+	Offer
+	draft draft
+	way   way
+}
+
+// chooseEngine is given a view that has been planned for the server, and may plan it again for another
+// engine: the cheapest that will do, and of those the one that its rows take the shortest way through.
 func (d definition) chooseEngine(stmt *ast.CreateView, wish engineWish) {
-	offers := d.offers(wish)
+	d.AutoEngine = wish.name == automatic
+	offers, origins := d.offers(wish), d.Catalog.Origins(d.Object)
 	if wish.rate == 0 {
 		wish.rate = d.inputRate(d.Plan)
 	}
-	slices.SortStableFunc(offers, func(a, b Offer) int {
-		return cmp.Or(cmp.Compare(a.cost(wish.rate), b.cost(wish.rate)), cmp.Compare(a.RoundTrip, b.RoundTrip))
-	})
+	slices.SortStableFunc(offers, func(a, b Offer) int { return cmp.Compare(a.cost(wish.rate), b.cost(wish.rate)) })
+	places := d.atlas(origins)
+	var best *bid
 	var passed []string
 	var first error
 	for _, offer := range offers {
-		err := cmp.Or(offer.Err, d.shortfall(offer, wish))
-		if err == nil {
-			err = d.tryEngine(stmt, offer, wish)
+		if best != nil && (best.Object == nil || offer.cost(wish.rate) > best.cost(wish.rate)) {
+			break
 		}
+		c, err := bid{Offer: offer}, cmp.Or(offer.Err, d.shortfall(offer, wish))
 		if err == nil {
-			passed = append(passed, fmt.Sprintf("it is the cheapest that can take %s, at %.4g an hour", Amount(wish.rate, "rows/s"), offer.cost(wish.rate)))
-			d.choose(wish, "run on engine "+offer.name(), passed)
-			return
+			if c.draft, err = d.draft(stmt, offer, wish); c.draft.job != nil {
+				c.way = places.slowestWay(origins, offer.Object, c.draft.job.Reads)
+				err = d.tooSlow(c)
+			}
 		}
-		first, passed = cmp.Or(first, err), append(passed, offer.name()+": "+sqlerr.From(err).Message)
+		switch {
+		case err != nil:
+			first, passed = cmp.Or(first, err), append(passed, offer.name()+": "+sqlerr.From(err).Message)
+		case best == nil:
+			best = &c
+		default:
+			if c.way.time < best.way.time {
+				c, *best = *best, c
+			}
+			passed = append(passed, fmt.Sprintf("%s: it is no cheaper, and rows take %s", c.name(), c.way.description))
+		}
 	}
-	if wish.name != automatic {
+	switch {
+	case best != nil:
+		passed = append(passed, fmt.Sprintf("it is the cheapest that can take %s, at %.4g an hour", Amount(wish.rate, "rows/s"), best.cost(wish.rate)))
+		if d.choose(wish, "run on engine "+best.name(), passed); best.draft.job != nil {
+			best.draft.job.Network, best.draft.job.Way = best.way.time, best.way.description
+			d.adopt(best.draft)
+		}
+	case d.leaving:
+		refusef(nowhere, sqlerr.InsufficientResources, "no other engine will do: %s", cmp.Or(strings.Join(passed, "; "), "there is none that its owner may use"))
+	case d.AutoEngine:
+		d.choose(wish, "run on engine native, which may fall behind", passed)
+	default:
 		refuse(nowhere, first)
 	}
-	d.choose(wish, "run on engine native, which may fall behind", passed)
+}
+
+// tooSlow says if no setting lets a bid meet max_latency. That does not bind an engine which was asked for.
+func (d definition) tooSlow(c bid) error {
+	target := d.Delivery.MaxLatency
+	least := engines.NewPassage(c.way.time, len(c.draft.Feeds) > 0, target).Latency(cmp.Or(d.Tuning.CheckpointInterval, engines.ShortestInterval))
+	if !d.AutoEngine || target == 0 || least <= target {
+		return nil
+	}
+	return sqlerr.New(sqlerr.InsufficientResources, "a row would take %v, with %s, and max_latency is %v", least.Round(time.Millisecond), c.way.description, target)
 }
 
 func (d definition) choose(wish engineWish, action string, reasons []string) {
@@ -96,27 +129,14 @@ func (d definition) choose(wish engineWish, action string, reasons []string) {
 	}
 }
 
-func (d definition) tryEngine(stmt *ast.CreateView, offer Offer, wish engineWish) (err error) {
-	defer catch(&err)
-	switch {
-	case offer.Object == nil:
-	case d.FromNow || d.ttl > 0 || d.lookups || d.longDuration("retain") > 0 || stmt.OrReplace && d.Replacing != 0:
-		unsupported(nowhere, "backfill = false, state_ttl, lookup, retain or OR REPLACE on another engine", "Use engine = 'native'.")
-	case d.Plan.Noise != nil:
-		unsupported(nowhere, "a noisy count or sum in a view on another engine", "Add the noise in a native view over it.")
-	}
-	d.onEngine(stmt, offer, wish)
-	return nil
-}
-
 // offers returns those of the engines that a wish allows, and that the role may use.
 func (d definition) offers(wish engineWish) (offers []Offer) {
 	if d.Market == nil {
 		unsupported(nowhere, "choosing an engine here", "Leave the option engine out.")
 	}
-	if wish.name == automatic {
+	if wish.name == automatic && !d.leaving {
 		offers = append(offers, d.Market.Offer(nil, d.Plan))
-	} else if !engines.IsType(wish.name) {
+	} else if wish.name != automatic && !engines.IsType(wish.name) {
 		schema, name, _ := strings.Cut(wish.name, ".")
 		if name == "" {
 			schema, name = "", schema
@@ -135,7 +155,7 @@ func (d definition) offers(wish engineWish) (offers []Offer) {
 			offers = append(offers, d.Market.Offer(o, d.Plan))
 		}
 	}
-	if len(offers) == 0 {
+	if len(offers) == 0 && !d.leaving {
 		refuse(nowhere, sqlerr.New(sqlerr.UndefinedObject, "there is no engine of type %s%s that you may use", wish.name, map[bool]string{true: " in that region"}[wish.region != ""]).
 			WithHint("CREATE ENGINE name WITH (type = '%s', url = '...', exchange = '...') makes one, and GRANT USAGE ON ENGINE shares it.", wish.name))
 	}
@@ -144,19 +164,18 @@ func (d definition) offers(wish engineWish) (offers []Offer) {
 
 // shortfall says how an offer fails a wish, or returns nil. Only the budget binds an engine that was asked for.
 func (d definition) shortfall(o Offer, wish engineWish) error {
+	const rounding = 1e-9
 	fails := func(format string, args ...any) error {
 		return sqlerr.New(sqlerr.InsufficientResources, format, args...)
 	}
-	switch target := d.Delivery.MaxLatency; {
-	case wish.budget > 0 && o.cost(wish.rate) > wish.budget:
+	switch {
+	case wish.budget > 0 && o.cost(wish.rate) > wish.budget*(1+rounding):
 		return fails("engine %s would cost %.4g an hour, and the budget is %.4g", o.name(), o.cost(wish.rate), wish.budget)
 	case wish.name != automatic:
 	case o.Spare < wish.rate:
 		return fails("it has room for %s", Amount(max(o.Spare, 0), "rows/s"))
 	case o.Free == 0:
 		return fails("it has no free slot")
-	case target > 0 && o.latency(target) > target:
-		return fails("a row would take %v, and max_latency is %v", o.latency(target).Round(time.Millisecond), target)
 	}
 	return nil
 }

@@ -29,9 +29,26 @@ func (d definition) engine(stmt *ast.CreateEngine) *catalog.Object {
 	return d.Object
 }
 
-// onEngine plans a view for an engine, unless that takes nothing from the server. It binds the
-// query anew, since the rewrites for another engine are of no use to the server.
-func (d definition) onEngine(stmt *ast.CreateView, offer Offer, wish engineWish) {
+// draft is a view's query as another engine would share it with the server.
+type draft struct {
+	*engines.Cut
+	exporter
+	relation relation
+	root     *node
+	job      *plan.Job
+}
+
+// draft has an engine compile a view, and is empty if that takes nothing from the server. It binds
+// the query anew, since the rewrites for another engine are of no use to the server.
+func (d definition) draft(stmt *ast.CreateView, offer Offer, wish engineWish) (_ draft, err error) {
+	defer catch(&err)
+	switch {
+	case offer.Object == nil:
+	case d.FromNow || d.ttl > 0 || d.lookups || d.longDuration("retain") > 0:
+		unsupported(nowhere, "backfill = false, state_ttl, lookup or retain on another engine", "Use engine = 'native'.")
+	case d.Plan.Noise != nil:
+		unsupported(nowhere, "a noisy count or sum in a view on another engine", "Add the noise in a native view over it.")
+	}
 	r := d.typedQuery(stmt.Query)
 	r.outputs = renamed(stmt.Name, d.Name, r.outputs, stmt.Columns)
 	root := d.splitAggregates(d.rewrite(r))
@@ -39,35 +56,40 @@ func (d definition) onEngine(stmt *ast.CreateView, offer Offer, wish engineWish)
 	x, uid := exporter{d.binder, map[*engines.Step]*node{}}, strings.ToLower(rand.Text())
 	cut, err := offer.Compile(engines.Query{Root: x.export(root), Fields: d.fields, Zone: d.Zone, OnClose: d.onClose, Direct: wish.direct, UID: uid})
 	if check(nowhere, err); cut == nil {
-		return
+		return draft{}, nil
 	}
 	if d.onClose && !staysAppendOnly(root, x.nodes[cut.Root]) {
 		refuse(nowhere, sqlerr.Unsupported("EMIT ON WINDOW CLOSE above what another engine runs", "Leave EMIT out, or use engine = 'native'.").
 			WithDetail("No watermark comes back from an engine. %s.", strings.Join(cut.Notes, ". ")))
 	}
-	job := &plan.Job{
+	return draft{cut, x, r, root, &plan.Job{
 		Engine: offer.Object.ID, UID: uid, Program: cut.Program, Reads: readDirectly(cut.Root, cut.Feeds),
-		Ends: cut.Ends, Notes: cut.Notes, Budget: wish.budget, Rate: wish.rate,
-	}
-	top := x.nodes[cut.Root]
-	results := d.part(catalog.Source, "results", top, cut.Results)
-	results.ID, results.Connector.Changes = catalog.GivenID, !cut.AppendOnly
+		Ends: cut.Ends, Unsettled: cut.Unsettled, Notes: cut.Notes, Budget: wish.budget, Rate: wish.rate,
+	}}, nil
+}
+
+// adopt gives a view the job of a draft, with its parts, and the plan that is left to the server.
+func (d definition) adopt(x draft) {
+	top := x.nodes[x.Root]
+	results := d.part(catalog.Source, "results", top, x.Results)
+	results.ID, results.Connector.Changes = catalog.GivenID, !x.AppendOnly
 	parts, onClose := []*catalog.Object{results}, d.onClose
 	defer func() { d.onClose = onClose }()
 	d.onClose = false // what is fed, and what comes back, is append-only as it is
-	for i, step := range cut.Feeds {
+	for i, step := range x.Feeds {
 		n := x.nodes[step]
-		feed, rows := d.part(catalog.Sink, fmt.Sprint("feed ", i+1), n, cut.FeedOptions[i]), relation{node: n}
+		feed, rows := d.part(catalog.Sink, fmt.Sprint("feed ", i+1), n, x.FeedOptions[i]), relation{node: n}
 		for _, id := range n.columns {
 			rows.outputs = append(rows.outputs, output{name: d.fields[id].Name, id: id})
 		}
-		feed.Plan, feed.Delivery, feed.Tuning = d.lower(n, rows), d.Delivery, catalog.Tuning{FlushInterval: d.Tuning.FlushInterval}
+		feed.Plan = d.lower(n, rows)
+		d.TuneFeed(feed)
 		parts = append(parts, feed)
 	}
 	d.Catalog = d.Catalog.With(results)
 	top.op, top.inputs = &scan{object: results, fields: top.columns}, nil
-	d.Plan = d.lower(root, r)
-	d.Job, d.NewParts = job, parts
+	d.Plan = d.lower(x.root, x.relation)
+	d.Job, d.NewParts = x.job, parts
 }
 
 // readDirectly returns the sources that an engine reads by itself for one of its steps.
@@ -106,8 +128,9 @@ func (d definition) part(kind catalog.Kind, role string, n *node, options map[st
 	return o
 }
 
-// ExplainJob draws what another engine runs for a view, and what the server feeds it.
-func (p *Planner) ExplainJob(view *catalog.Object) []string {
+// ExplainJob draws what another engine runs for a view, and what the server feeds it. named gives a
+// plan with the names that its inputs have now.
+func (p *Planner) ExplainJob(view *catalog.Object, named func(*plan.Plan) *plan.Plan) []string {
 	if view.Job == nil {
 		return nil
 	}
@@ -120,9 +143,20 @@ func (p *Planner) ExplainJob(view *catalog.Object) []string {
 		parts = append(slices.Clip(parts), p.Catalog.Get(id))
 	}
 	for i, feed := range parts[1:] {
-		drawn := p.Explain(feed.Plan, true, nil)
+		drawn := p.Explain(named(feed.Plan), true, nil)
 		drawn[0] = fmt.Sprintf("Feed %d, in the %s", i+1, strings.ToLower(drawn[0]))
 		lines = append(lines, drawn...)
 	}
 	return append(lines, view.Job.Notes...)
+}
+
+// ExplainEngine returns lines about how a view came by its engine, and what that costs in latency.
+func ExplainEngine(view *catalog.Object) (lines []string) {
+	if c := view.Choice; c.Action != "" {
+		lines = append(lines, fmt.Sprintf("Choice: %s: %s", c.Action, c.Reason))
+	}
+	if view.Job != nil && view.Job.Way != "" {
+		lines = append(lines, "Slowest way, when it was planned: "+view.Job.Way)
+	}
+	return lines
 }

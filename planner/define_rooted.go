@@ -6,7 +6,6 @@ import (
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
-	"github.com/headwater-sql/headwater/sql/parser"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
@@ -53,9 +52,7 @@ func (d definition) tellsNodesApart(source *scan, key *plan.Expr) bool {
 
 // onOwnRows binds a materialized view that edge nodes feed as each of them would compute it alone.
 func (b *binder) onOwnRows(name ast.Name, view *catalog.Object) relation {
-	statements, err := parser.Parse(view.Definition)
-	check(name, err)
-	stream := statements[0].(*ast.CreateView)
+	stream := statementOf(name, view)
 	if _, expires := stream.Options["state_ttl"]; expires || view.Plan.Zone != b.Zone.String() {
 		unsupported(name, "running on nodes a view with state_ttl or of another time zone", "Write its query out in CREATE SINK ... AS SELECT.")
 	}

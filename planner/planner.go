@@ -50,6 +50,8 @@ type Planner struct {
 	open bool
 	// view is set while the query of a plain view, or a part of a routine, is bound.
 	view *catalog.Object
+	// leaving is set while a view is planned that has outgrown the server.
+	leaving bool
 	// frame is set while the body of a function is bound.
 	frame *frame
 	// keepsText is set while a plain view or a function is defined, whose query will be planned at each use.

@@ -15,6 +15,7 @@ import (
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/internal/server"
 	"github.com/headwater-sql/headwater/internal/steer"
+	"github.com/headwater-sql/headwater/internal/tune"
 	"github.com/headwater-sql/headwater/pgwire"
 )
 
@@ -80,6 +81,7 @@ func serveCommand() *cobra.Command {
 	flags.Float64Var(&config.Fog.Price, "fog-price", 0, "`money` that one of them costs an hour")
 	flags.Float64Var(&config.Fog.Budget, "fog-budget", 0, "`money` that all of them may cost an hour (default: no limit)")
 	flags.DurationVar(&config.Fog.Cooldown, "fog-cooldown", steer.DefaultCooldown, "how long fewer of them must have been enough before fewer are asked for")
+	flags.DurationVar(&config.OutgrowAfter, "outgrow-after", tune.DefaultOutgrowAfter, "how long the server must lack room before a view with engine = 'auto' moves to another engine")
 	flags.DurationVar(&config.ShutdownGrace, "shutdown-grace", 10*time.Second, "how long running statements may go on after SIGINT or SIGTERM")
 	flags.StringVar(&cpuProfile, "cpu-profile", "", "`file` for a CPU profile of the whole run, written at shutdown")
 	logs := cli.LogFlags(cmd)
@@ -94,6 +96,9 @@ func serveCommand() *cobra.Command {
 		}
 		if config.ShutdownGrace < 0 {
 			return errors.New("--shutdown-grace must not be negative")
+		}
+		if config.OutgrowAfter < time.Second {
+			return errors.New("--outgrow-after must be at least 1s")
 		}
 		if err := config.Fog.Check(); err != nil {
 			return err

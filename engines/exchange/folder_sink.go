@@ -11,8 +11,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/connectors/format"
@@ -123,20 +125,51 @@ func (p Place) Unread(feed int) ([]string, error) { return visible(p.Feed(feed).
 // Redeem deletes a file of receipts, and the files of the feed that it names. The job must be past
 // any state in which it would open those again.
 func (p Place) Redeem(feed int, receipts string) error {
-	text, err := os.ReadFile(receipts)
+	entries, err := readReceipts(receipts)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = hide(p.Feed(feed).Folder, entries[i])
+	}
 	if err != nil {
 		return err
 	}
+	return os.Remove(receipts)
+}
+
+func readReceipts(path string) (entries []uint64, err error) {
+	text, err := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {
 		var r struct{ Receipt uint64 }
 		if err := json.Unmarshal([]byte(line), &r); err != nil {
-			return fmt.Errorf("%s: %w", receipts, err)
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		if err := hide(p.Feed(feed).Folder, r.Receipt); err != nil {
-			return err
+		entries = append(entries, r.Receipt)
+	}
+	return entries, err
+}
+
+// Waited returns the age of a feed's oldest file for which the job has given no receipt, or 0.
+func (p Place) Waited(feed int) (time.Duration, error) {
+	receipts, err := p.ReceiptFiles(feed)
+	var read []uint64
+	for i := 0; i < len(receipts) && err == nil; i++ {
+		var entries []uint64
+		entries, err = readReceipts(receipts[i])
+		read = append(read, entries...)
+	}
+	if err != nil {
+		return 0, err
+	}
+	paths, err := p.Unread(feed)
+	for _, path := range paths {
+		if entry, _ := entryOf(filepath.Base(path)); !slices.Contains(read, entry) {
+			f, err := os.Stat(path)
+			if err != nil {
+				return 0, err
+			}
+			return time.Since(f.ModTime()), nil
 		}
 	}
-	return os.Remove(receipts)
+	return 0, err
 }
 
 // hide empties a file, and removes the hidden ones before it.

@@ -200,7 +200,7 @@ func (c *compiler) over(relations ...*relation) scope {
 // program returns the statements that write a relation to the exchange.
 func (c *compiler) program(root *relation) *engines.Cut {
 	place := c.exchange.Of(c.UID)
-	cut := &engines.Cut{Root: root.step, AppendOnly: root.appendOnly, Results: place.ResultsOptions(), Ends: root.ends}
+	cut := &engines.Cut{Root: root.step, AppendOnly: root.appendOnly, Results: place.ResultsOptions(), Ends: root.ends, Unsettled: place.Folder == ""}
 	var inserts []string
 	declared := map[*table]bool{}
 	var declare func(r *relation)
@@ -215,6 +215,7 @@ func (c *compiler) program(root *relation) *engines.Cut {
 			cut.Feeds, cut.FeedOptions = append(cut.Feeds, r.step), append(cut.FeedOptions, place.FeedOptions(feed))
 		case r.table != nil && !declared[r.table]:
 			cut.Program, declared[r.table] = append(cut.Program, r.table.statement), true
+			cut.Unsettled = cut.Unsettled || !r.table.ends
 		}
 		cut.Program = append(cut.Program, "CREATE TEMPORARY VIEW "+r.name+" AS "+r.query)
 	}

@@ -34,6 +34,8 @@ type progress struct {
 	// unread has, for each file of its feeds, a time at which that was not there yet. listed is that for any other.
 	unread map[string]time.Time
 	listed time.Time
+	// counted has the counts of each vertex at the last usage.
+	counted map[string]counts
 }
 
 // observe fills in the status of an attempt that has not ended.
@@ -52,7 +54,15 @@ func (r *runner) observe(ctx context.Context, d details, c checkpoints, status *
 		}
 		return nil
 	}
-	r.failure, status.State, status.Error, status.Busy = "", engines.Running, "", r.busy(ctx, d)
+	r.failure, status.State, status.Error = "", engines.Running, ""
+	status.Usage, status.Checkpoint = r.progress.usage(d, r.record.Settings.Parallelism), time.Duration(latest.Took)*time.Millisecond
+	for feed := range r.folderFeeds() {
+		waited, err := r.place.Waited(feed)
+		if err != nil {
+			return err
+		}
+		status.Waited = max(status.Waited, waited)
+	}
 	if r.progress.read == nil && !slices.ContainsFunc(d.Vertices, func(v vertex) bool { return strings.Contains(v.Name, "Source: "+filesPrefix) && v.Status != "FINISHED" }) {
 		r.progress.read = &sighting{at: d.clock()}
 	}
@@ -80,17 +90,6 @@ func (r *runner) lastFailure(ctx context.Context) (cause string, at int64, err e
 		return "", 0, err
 	}
 	return "Flink: " + rootCause(answer.History.Entries[0].Stacktrace), answer.History.Entries[0].Timestamp, nil
-}
-
-// busy returns 0 if Flink has no measurements.
-func (r *runner) busy(ctx context.Context, d details) (busiest float64) {
-	for _, v := range d.Vertices {
-		var metrics []struct{ Avg float64 }
-		if v.Status == "RUNNING" && r.get(ctx, "/jobs/"+r.id()+"/vertices/"+v.ID+"/subtasks/metrics?get=busyTimeMsPerSecond&agg=avg", &metrics) == nil && len(metrics) == 1 {
-			busiest = max(busiest, metrics[0].Avg/1000)
-		}
-	}
-	return busiest
 }
 
 // folderFeeds counts the feeds that are folders.

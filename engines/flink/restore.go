@@ -27,6 +27,8 @@ type checkpoint struct {
 	Savepoint bool   `json:"is_savepoint"`
 	// Began is in milliseconds since 1970, by the JobManager's clock.
 	Began int64 `json:"trigger_timestamp"`
+	// Took is in milliseconds.
+	Took int64 `json:"end_to_end_duration"`
 }
 
 func (c checkpoints) latest() checkpoint {

@@ -86,7 +86,11 @@ type details struct {
 // clock returns a time that the JobManager's clock has not passed.
 func (d details) clock() int64 { return d.Now + time.Since(d.asked).Milliseconds() + 1 }
 
-type vertex struct{ ID, Name, Status string }
+type vertex struct {
+	ID, Name, Status string
+	Parallelism      int
+	Metrics          counts
+}
 
 func (d details) ended() bool {
 	return d.State == "FINISHED" || d.State == "FAILED" || d.State == "CANCELED"

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -240,10 +241,18 @@ func TestAJobSettlesWhileItIsFed(t *testing.T) {
 			t.Fatal("it has settled without a receipt")
 		}
 	}
+	s.check(os.Chtimes(first, fed, fed.Add(-time.Hour)))
+	if waited := next().Waited; waited < time.Hour {
+		t.Errorf("a file of an hour ago has waited for %v", waited)
+	}
 	s.write("feed-1/00000000000000000002.json")
 	s.check(os.WriteFile(filepath.Join(localPath(s.write("receipts/1/part")), "part"), []byte(`{"receipt":1}`), 0o600))
 	for i, want := range []bool{false, false, true} {
-		settled := next().Settled.After(fed)
+		status := next()
+		if status.Waited >= time.Hour {
+			t.Errorf("a file with a receipt still waits")
+		}
+		settled := status.Settled.After(fed)
 		if _, err := os.Stat(first); settled != want || os.IsNotExist(err) != want {
 			t.Errorf("%d checkpoints after the receipt, settled is %v, and the file gives %v", i, settled, err)
 		}
@@ -268,6 +277,25 @@ func TestRootCause(t *testing.T) {
 	for text, want := range map[string]string{trace: "no table: disk: gone", "Not found: /x\nmore": "Not found: /x"} {
 		if got := rootCause(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestUsageIsTimedByFlinksOwnCounts(t *testing.T) {
+	var p progress
+	for i, step := range []struct {
+		seconds int
+		want    *engines.Usage
+	}{{10, nil}, {10, nil}, {11, nil}, {20, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9}}, {20, nil}, {3, nil}, {13, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9}}} {
+		var d details
+		s := step.seconds
+		const vertex = `{"id":%q,"name":%[1]q,"status":"RUNNING","parallelism":%d,"metrics":{"read-records":%d,"accumulated-busy-time":%v,"accumulated-idle-time":%d}}`
+		text := fmt.Sprintf(vertex, "Source: feed", 2, 500*s, `"NaN"`, 2000*s) + "," + fmt.Sprintf(vertex, "Join", 2, 9000*s, 1200*s, 800*s) + "," + fmt.Sprintf(vertex, "Total", 1, s, 900*s, 100*s)
+		if err := json.Unmarshal([]byte(`{"vertices":[`+text+`]}`), &d); err != nil {
+			t.Fatal(err)
+		}
+		if got := p.usage(d, 2); !reflect.DeepEqual(got, step.want) {
+			t.Errorf("step %d gave %+v, want %+v", i, got, step.want)
 		}
 	}
 }

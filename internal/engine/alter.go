@@ -122,6 +122,9 @@ func (e editor) setOptions(stmt *ast.SetOptions) error {
 	if err == nil && next.SharedInterval() != o.SharedInterval() {
 		err = e.mayPin(next)
 	}
+	for i := 1; i < len(o.Parts()) && err == nil; i++ {
+		err = e.amend(e.Catalog.Get(o.Parts()[i]), next.TuneFeed)
+	}
 	if err != nil {
 		return err
 	}

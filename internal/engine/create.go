@@ -95,7 +95,7 @@ func (e editor) addOrReplace(head ast.Create, o *catalog.Object) error {
 		_, err := e.add(head, o)
 		return err
 	}
-	if err := e.inherit(old, o); err != nil {
+	if err := cmp.Or(inherit(old, o), e.catalog().RequireOwner(e.role(), old)); err != nil {
 		return err
 	}
 	o.ID, o.Revision = old.ID, old.Revision+1

@@ -43,6 +43,7 @@ func (s *sqlSession) createRunning(ctx context.Context, command string, stmt ast
 	if err != nil {
 		return nil, err
 	}
+	o.MySQL = s.settings.values[dialectSetting] == "mysql"
 	if err := cmp.Or(s.mayPin(o), s.warnOfOverload(p, o)); err != nil {
 		return nil, err
 	}
@@ -123,23 +124,31 @@ func (s *sqlSession) noteBackfill(o *catalog.Object) {
 }
 
 // inherit gives a view that is to replace another all that belongs to the name.
-func (s *sqlSession) inherit(old, next *catalog.Object) error {
+func inherit(old, next *catalog.Object) error {
 	if old.Kind != next.Kind {
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", old.Name, next.Kind)
-	}
-	if old.Job != nil {
-		return sqlerr.Unsupported("replacing a view that runs on another engine", "Drop it, and create it again.")
 	}
 	next.Owner, next.Grants, next.Comments = old.Owner, old.Grants, maps.Clone(old.Comments)
 	maps.DeleteFunc(next.Comments, func(c int, _ string) bool {
 		return c > 0 && (c > len(next.Fields) || next.Fields[c-1].Name != old.Fields[c-1].Name)
 	})
-	return s.catalog().RequireOwner(s.role(), old)
+	return nil
+}
+
+// inputsOf returns what the server reads for a view: itself or, for its job, through feeds.
+func inputsOf(view *catalog.Object) []plan.Input {
+	inputs := slices.Clone(view.Plan.Inputs)
+	for _, part := range view.NewParts {
+		if part.Plan != nil {
+			inputs = append(inputs, part.Plan.Inputs...)
+		}
+	}
+	return slices.DeleteFunc(inputs, func(in plan.Input) bool { return in.Relation == catalog.GivenID })
 }
 
 // checkHistory keeps a replacement from silently lacking the rows that cannot be read again.
 func checkHistory(c *catalog.Catalog, view *catalog.Object) error {
-	for _, in := range view.Plan.Inputs {
+	for _, in := range inputsOf(view) {
 		if o := c.Get(in.Relation); !view.FromNow && o.Kind == catalog.Source && o.Connector.Fleeting && !o.Stored() {
 			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot replace %q: the history of source %q cannot be read again", view.Name, o.Name).
 				WithHint("Give backfill = false to start from now.")
@@ -150,22 +159,36 @@ func checkHistory(c *catalog.Catalog, view *catalog.Object) error {
 
 // replace puts a new materialized view in the place of an old one.
 func (s *sqlSession) replace(ctx context.Context, old, next *catalog.Object) error {
-	if err := cmp.Or(s.inherit(old, next), checkHistory(s.catalog(), next)); err != nil {
+	if err := cmp.Or(inherit(old, next), s.catalog().RequireOwner(s.role(), old), checkHistory(s.catalog(), next)); err != nil {
 		return err
 	}
 	if err := s.payForNoise(ctx, next); err != nil {
 		return err
 	}
-	backfilled, err := s.runtime.Replace(ctx, old, next, func() error { return s.awaitNodes(ctx, next) })
-	if err == nil && backfilled {
+	inputs := inputsOf(next)
+	backfilled, err := s.runtime.Replace(ctx, old, next, func() error {
+		if slices.ContainsFunc(inputs, func(in plan.Input) bool { return in.Fragment != nil }) {
+			if err := s.awaitNodes(ctx, next, inputs); err != nil {
+				return err
+			}
+		}
+		return s.awaitJob(ctx, old, next)
+	})
+	if err != nil {
+		return err
+	}
+	if s.noteChoice(next); backfilled {
 		s.noteBackfill(next)
 	}
-	return err
+	if next.Job != nil && next.Job.Unsettled {
+		s.notice("nothing tells when a job has caught up with Kafka, so %q may lack rows until it has", next.Name)
+	}
+	return nil
 }
 
 // awaitNodes returns once every edge node that feeds a view has sent what it holds. A
 // node must be online both before and after the flush, which passes over the others.
-func (s *sqlSession) awaitNodes(ctx context.Context, view *catalog.Object) error {
+func (s *sqlSession) awaitNodes(ctx context.Context, view *catalog.Object, inputs []plan.Input) error {
 	before := s.hub.Online()
 	if err := s.hub.Flush(ctx); err != nil {
 		return err
@@ -175,7 +198,7 @@ func (s *sqlSession) awaitNodes(ctx context.Context, view *catalog.Object) error
 	for _, node := range status.Nodes {
 		_, was := before[node.Name]
 		_, is := after[node.Name]
-		if (!was || !is) && slices.ContainsFunc(view.Plan.Inputs, func(in plan.Input) bool { return slices.Contains(node.Sources, in.Relation) }) {
+		if (!was || !is) && slices.ContainsFunc(inputs, func(in plan.Input) bool { return slices.Contains(node.Sources, in.Relation) }) {
 			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot replace %q while edge node %q is offline", view.Name, node.Name).
 				WithHint("The new view needs the node's history.")
 		}

@@ -14,6 +14,7 @@ import (
 	_ "github.com/headwater-sql/headwater/connectors/builtin"
 	"github.com/headwater-sql/headwater/edge/link"
 	"github.com/headwater-sql/headwater/internal/flow"
+	"github.com/headwater-sql/headwater/internal/offload"
 	"github.com/headwater-sql/headwater/internal/steer"
 	"github.com/headwater-sql/headwater/internal/tune"
 	"github.com/headwater-sql/headwater/sql/column"
@@ -30,7 +31,7 @@ type client struct {
 
 func newClient(t *testing.T) client {
 	t.Parallel()
-	host := connectors.Host{DataDir: t.TempDir()}
+	host := connectors.Host{DataDir: t.TempDir(), FileRoots: []string{t.TempDir()}}
 	runtime, err := flow.Open(flow.Config{Host: host, Workers: 2})
 	if err != nil {
 		t.Fatal(err)
@@ -46,7 +47,12 @@ func newClient(t *testing.T) client {
 		t.Fatal(err)
 	}
 	t.Cleanup(hub.Close)
-	e, err := New(Config{Runtime: runtime, Hub: hub, Steering: steering, Tuner: tune.New(runtime.Decide), Host: host})
+	jobs, err := offload.Start(runtime, host, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(jobs.Close)
+	e, err := New(Config{Jobs: jobs, Runtime: runtime, Hub: hub, Steering: steering, Tuner: tune.New(runtime.Decide), Host: host})
 	if err != nil {
 		t.Fatal(err)
 	}

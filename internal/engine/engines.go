@@ -12,7 +12,6 @@ import (
 	"github.com/headwater-sql/headwater/engines"
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/planner"
-	"github.com/headwater-sql/headwater/planner/placement/space"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -38,10 +37,17 @@ func (m market) Offer(o *catalog.Object, p *plan.Plan) planner.Offer {
 	var err error
 	offer.Engine, offer.Terms, err = engines.New(m.host, o.EngineOptions)
 	probe := m.jobs.Probe(m.ctx, o)
-	if offer.Slots, offer.RoundTrip, offer.Err = probe.Slots, probe.RoundTrip, cmp.Or(err, probe.Err); offer.Capacity > 0 {
+	if offer.Slots, offer.Err = probe.Slots, cmp.Or(err, probe.Err); offer.Capacity > 0 {
 		offer.Spare = offer.Capacity * float64(probe.Free) / float64(max(probe.All, 1))
 	}
 	return offer
+}
+
+func (m market) RoundTrip(o *catalog.Object) time.Duration {
+	if probe, _ := m.jobs.LastProbe(o.ID); probe.Err == nil {
+		return probe.RoundTrip
+	}
+	return 0
 }
 
 func (e editor) createEngine(stmt *ast.CreateEngine) error {
@@ -55,12 +61,15 @@ func (e editor) createEngine(stmt *ast.CreateEngine) error {
 	return nil
 }
 
+func (e *Engine) noteChoice(view *catalog.Object) {
+	if choice := view.Choice; choice.Action != "" {
+		e.runtime.Decide(flow.Decision{View: e.runtime.Catalog().Label(view), Action: choice.Action, Reason: choice.Reason})
+	}
+}
+
 // startJob waits until a new view's engine has taken its job, and drops the view if it does not.
 func (s *sqlSession) startJob(ctx context.Context, view *catalog.Object) error {
-	if choice := view.Choice; choice.Action != "" {
-		s.runtime.Decide(flow.Decision{View: s.runtime.Catalog().Label(view), Action: choice.Action, Reason: choice.Reason})
-	}
-	if view.Job == nil {
+	if s.noteChoice(view); view.Job == nil {
 		return nil
 	}
 	r, err := s.jobs.Await(ctx, view, func(engines.Status) bool { return true })
@@ -76,7 +85,7 @@ func (s *sqlSession) flushJobs(ctx context.Context) error {
 	c, fed := s.runtime.Catalog(), time.Now()
 	hasJob := func(o *catalog.Object) bool { return o.Job != nil }
 	for _, o := range c.Objects() {
-		if !hasJob(o) {
+		if !hasJob(o) || o.Transient {
 			continue
 		}
 		if slices.ContainsFunc(c.Upstream(o)[1:], hasJob) { // whose results it has only just been fed
@@ -150,7 +159,7 @@ func troublesOf(status *flow.Status) map[plan.ID]string {
 	return all
 }
 
-func (r report) engines(workers int) {
+func (r report) engines(workers int, nodes []planner.Site) {
 	r.add(text(engines.NativeName), text(engines.NativeName), text("online"), null, null, null, integer(int64(workers)), null, float(0), null, null)
 	for _, o := range r.catalog.Objects() {
 		if o.Kind != catalog.Engine || !r.catalog.Allows(r.role, o, catalog.Usage) && !r.catalog.ActsAs(r.role, catalog.MonitorID) {
@@ -162,9 +171,8 @@ func (r report) engines(workers int) {
 		if away {
 			status, probe.RoundTrip = "offline", 0
 		}
-		// Only the server measures it, so it stands straight above the origin.
 		r.add(r.name(o), text(terms.Type), text(status), optional(terms.Region), nullIf(terms.Capacity == 0, float(terms.Capacity)), float(terms.Price),
 			nullIf(away, integer(int64(probe.All))), nullIf(away, integer(int64(probe.Free))), milliseconds(probe.RoundTrip),
-			coordinate(space.Coord{Height: probe.RoundTrip.Seconds() * 1000}), optional(troubleOf(engines.Status{}, probe.Err)))
+			coordinate(planner.Locate(o.Name, terms.Region, probe.RoundTrip, nodes).Coord), optional(troubleOf(engines.Status{}, probe.Err)))
 	}
 }

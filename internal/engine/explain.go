@@ -6,6 +6,7 @@ import (
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/planner"
+	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/ast"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/session"
@@ -20,7 +21,7 @@ func (s *sqlSession) explain(ctx context.Context, stmt *ast.Explain, args []*col
 	if err != nil {
 		return nil, err
 	}
-	lines := append(p.Explain(o.Plan, continuous, o.Nodes), p.ExplainJob(o)...)
+	lines := append(p.Explain(o.Plan, continuous, o.Nodes), p.ExplainJob(o, func(feed *plan.Plan) *plan.Plan { return withPresentNames(feed, p.Catalog) })...)
 	if o.Kind == catalog.Model {
 		if lines, err = p.ExplainModel(o, lines); err != nil {
 			return nil, err
@@ -49,7 +50,7 @@ func appendPlacement(lines []string, p *planner.Planner, o *catalog.Object) ([]s
 		return nil, err
 	}
 	joins, err := p.PlaceJoins(o, o.ID)
-	return slices.Concat(lines, placed.Lines, joins), err
+	return slices.Concat(lines, placed.Lines, joins, planner.ExplainEngine(o)), err
 }
 
 // explained returns the object that an EXPLAIN is about. For a query, it has only the plan.

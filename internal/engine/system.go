@@ -92,7 +92,7 @@ func (e *Engine) reportRows(r report, o *catalog.Object) (_ *column.Batch, err e
 	case catalog.Tunings:
 		r.tuning(e.tuner)
 	case catalog.Engines:
-		r.engines(e.runtime.Workers())
+		r.engines(e.runtime.Workers(), e.steering.Sites(r.cluster, 0))
 	case catalog.Sinks:
 		r.sinks()
 	case catalog.Operators:

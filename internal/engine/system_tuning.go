@@ -18,9 +18,13 @@ func (r report) tuning(tuner *tune.Controller) {
 			continue
 		}
 		s, target := tuner.Status(o.ID), o.Delivery.MaxLatency
+		if o.Job != nil {
+			job := r.jobs.Report(o.Job)
+			s, d.Tuning.Parallelism, d.Tuning.CheckpointInterval = job.Tuning, job.Settings.Parallelism, job.Settings.CheckpointInterval
+		}
 		met := func(v *column.Vector) { v.AppendBool(s.P99 <= target) }
 		r.add(r.name(o), ms(target), ms(s.P99), nullIf(target == 0 || s.P99 == 0, met), float(s.Rate),
-			nullIf(s.RowCost == 0, float(s.EpochCost*1e6)), nullIf(s.RowCost == 0, float(s.RowCost*1e6)), nullIf(s.Speedup == 0, float(s.Speedup)),
+			nullIf(s.RowCost == 0 || o.Job != nil, float(s.EpochCost*1e6)), nullIf(s.RowCost == 0, float(s.RowCost*1e6)), nullIf(s.Speedup == 0, float(s.Speedup)),
 			integer(int64(d.Tuning.BatchRows)), integer(int64(d.Tuning.Parallelism)), ms(d.Tuning.CheckpointInterval), nullIf(!o.ReadsNodes(), ms(d.Tuning.FlushInterval)),
 			optional(pinnedOptions(o.Tuning)))
 	}

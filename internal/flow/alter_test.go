@@ -8,6 +8,7 @@ import (
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -104,5 +105,23 @@ func TestTimePassesForTimedPlansOnly(t *testing.T) {
 	h.eventually(func() bool { return epoch() > before })
 	if now(timed) <= timedBefore || now(still) != stillBefore {
 		t.Error("time passed for the wrong view")
+	}
+}
+
+func TestACrashDropsThePartsOfAnUnfinishedReplacement(t *testing.T) {
+	h := newHarness(t, Config{})
+	table := h.table()
+	old, results := h.create(viewOf("v", copyOf(table))), h.connected(catalog.Source, new(topic), nil)
+	results.ID, results.Part = catalog.GivenID, true
+	next := viewOf("v", copyOf(results))
+	next.Job, next.NewParts, next.Transient, next.Successor = &plan.Job{Engine: table.ID}, []*catalog.Object{results}, true, true
+	h.create(next)
+	h.check(h.Checkpoint(h.ctx))
+	for range 2 {
+		if h.losePower(); h.Catalog().Get(results.ID) != nil || h.Catalog().Get(old.ID) == nil {
+			t.Fatalf("after a crash the catalog has %v", h.Catalog().Objects())
+		}
+		h.check(h.write(table, nil))
+		h.check(h.Checkpoint(h.ctx))
 	}
 }

@@ -123,7 +123,7 @@ func (in *input) takeReplay(w *work) bool {
 		return false
 	}
 	in.stopReplay()
-	progress.Live, progress.Replayed = true, nil
+	progress.Live, progress.Replayed, in.lost = true, nil, in.source.progress.value.Rows-progress.Rows
 	w.add(in.changes())
 	return true
 }

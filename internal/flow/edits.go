@@ -170,6 +170,7 @@ func (r *Runtime) removeTransients(reading plan.ID) {
 	for _, o := range r.catalog.Dependants(reading) {
 		if o.Transient {
 			r.remove(o)
+			r.removeParts(o)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"slices"
 
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -11,13 +12,22 @@ import (
 // and the sinks have delivered it. It fails, rather than wait, if a source or
 // sink cannot be reached.
 func (r *Runtime) Flush(ctx context.Context) error {
-	if err := r.CatchUp(ctx, func(plan.ID) bool { return true }); err != nil {
+	return r.flush(ctx, func(plan.ID) bool { return true })
+}
+
+// FlushOnly is Flush for some sources, views and sinks. It does not wait for the sources that those read.
+func (r *Runtime) FlushOnly(ctx context.Context, ids ...plan.ID) error {
+	return r.flush(ctx, func(id plan.ID) bool { return slices.Contains(ids, id) })
+}
+
+func (r *Runtime) flush(ctx context.Context, chosen func(plan.ID) bool) error {
+	if err := r.CatchUp(ctx, chosen); err != nil {
 		return err
 	}
 	if err := r.Checkpoint(ctx); err != nil {
 		return err
 	}
-	return r.awaitSinks(ctx)
+	return r.awaitSinks(ctx, chosen)
 }
 
 // CatchUp returns once the chosen dataflows have their history, and all that the chosen sources now hold.
@@ -107,7 +117,7 @@ func (r *Runtime) caughtUp(chosen func(plan.ID) bool) (bool, error) {
 	return true, nil
 }
 
-func (r *Runtime) awaitSinks(ctx context.Context) error {
+func (r *Runtime) awaitSinks(ctx context.Context, chosen func(plan.ID) bool) error {
 	type goal struct {
 		entry uint64
 		stale error
@@ -117,7 +127,7 @@ func (r *Runtime) awaitSinks(ctx context.Context) error {
 		if goals == nil {
 			goals = map[*sink]goal{}
 			for _, d := range r.dataflows {
-				if d.sink != nil {
+				if d.sink != nil && chosen(d.object.ID) {
 					goals[d.sink] = goal{entry: d.sink.outbox.Status().Durable, stale: d.sink.trouble.Load()}
 					d.sink.hurry(goals[d.sink].entry)
 				}

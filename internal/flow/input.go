@@ -19,6 +19,8 @@ type input struct {
 	fragment *catalog.Object
 	wanted   []bool
 	replay   *replay
+	// lost counts the rows that the shared read has had, and that a replay in this process did not find.
+	lost int64
 	// absent has the nodes that node_wait is running out for.
 	absent map[string]absence
 }

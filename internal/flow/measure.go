@@ -55,6 +55,8 @@ type Spell struct {
 type SourceReading struct {
 	// Epochs counts those that took rows of it, and Full those that could take no more.
 	Epochs, Full int
+	// Outstanding is set for a source that ends, while some of what it held when it was listed is unread.
+	Outstanding bool
 }
 
 func (s *SourceReading) count(full bool) {
@@ -157,6 +159,7 @@ func (r *Runtime) TakeReading(ctx context.Context) (reading Reading, err error) 
 		r.measuredEpochs, r.checkpoints.measured = 0, CheckpointReading{}
 		for id, s := range r.sources {
 			if s.reader != nil {
+				s.measured.Outstanding = s.connector.Bounded() && !s.reached(s.ends)
 				reading.Sources[id], s.measured = s.measured, SourceReading{}
 			}
 		}
@@ -187,4 +190,17 @@ func (d *dataflow) measure() DataflowReading {
 // AwaitEpoch returns once an epoch has run since the last reading.
 func (r *Runtime) AwaitEpoch(ctx context.Context) error {
 	return r.await(ctx, func() (bool, error) { return r.measuredEpochs > 0, nil })
+}
+
+// Given counts the changes that some dataflows have given.
+func (r *Runtime) Given(ctx context.Context, ids ...plan.ID) (rows int64, err error) {
+	err = r.do(ctx, func() error {
+		for _, id := range ids {
+			if d := r.dataflow(id); d != nil {
+				rows += d.progress.value.Rows
+			}
+		}
+		return nil
+	})
+	return rows, err
 }

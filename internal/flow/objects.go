@@ -135,9 +135,7 @@ func (r *Runtime) Abandon(id plan.ID) error {
 				}
 				durable = durable || !doomed.Transient
 				r.remove(doomed)
-				for _, part := range doomed.Parts() {
-					r.remove(r.catalog.Get(part))
-				}
+				r.removeParts(doomed)
 			}
 			r.changedCatalog()
 		}
@@ -170,6 +168,15 @@ func (r *Runtime) remove(o *catalog.Object) {
 	r.catalog = r.catalog.Without(o.ID)
 	r.checkpoints.drop(o)
 	r.checkpoints.noteDefinition(o)
+}
+
+// removeParts removes those that a view, which is gone, has left.
+func (r *Runtime) removeParts(view *catalog.Object) {
+	for _, id := range view.Parts() {
+		if part := r.catalog.Get(id); part != nil {
+			r.remove(part)
+		}
+	}
 }
 
 func (r *Runtime) changedCatalog() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/planner/plan"
 )
 
 // recover brings memory to the last checkpoint, and then repeats the table
@@ -77,6 +78,7 @@ func (r *Runtime) openIdentity() error {
 
 func (r *Runtime) openObjects() error {
 	var objects []*catalog.Object
+	var orphans []plan.ID
 	err := r.store.Scan(state.CatalogPrefix, func(_, value []byte) error {
 		o := new(catalog.Object)
 		if err := json.Unmarshal(value, o); err != nil {
@@ -87,6 +89,7 @@ func (r *Runtime) openObjects() error {
 		}
 		if o.Transient || o.Session != 0 {
 			r.checkpoints.drop(o)
+			orphans = append(orphans, o.Parts()...)
 		} else {
 			objects = append(objects, o)
 		}
@@ -96,6 +99,10 @@ func (r *Runtime) openObjects() error {
 		return err
 	}
 	r.catalog = r.catalog.With(objects...)
+	for _, id := range orphans {
+		r.checkpoints.drop(r.catalog.Get(id))
+	}
+	r.catalog = r.catalog.Without(orphans...)
 	if r.uplink == nil && r.catalog.Get(catalog.RootID) == nil {
 		for _, o := range catalog.Initial() {
 			r.record(o)

@@ -19,9 +19,9 @@ import (
 // one epoch and one checkpoint. Whatever reads the old view is sent the difference.
 // Until then the new one is transient, so a crash or a failure leaves the old.
 //
-// awaitNodes is called before the switch, if edge nodes feed the new view. It returns
-// once they have all sent their history.
-func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object, awaitNodes func() error) (backfilled bool, err error) {
+// await is called before the switch. It returns once the new view has the history that
+// its edge nodes, or its job, must give it.
+func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object, await func() error) (backfilled bool, err error) {
 	next.Transient, next.Successor = true, true
 	if err := r.do(ctx, func() error { return r.checkSuccessor(old, next) }); err != nil {
 		return false, err
@@ -29,9 +29,9 @@ func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object, awaitN
 	if backfilled, err = r.Create(ctx, next); err != nil {
 		return false, err
 	}
-	if next.ReadsNodes() {
-		if err = r.Checkpoint(ctx); err == nil { // nodes hear only of what is durable
-			err = awaitNodes()
+	if next.ReadsNodes() || next.Job != nil {
+		if err = r.Checkpoint(ctx); err == nil { // nodes and engines hear only of what is durable
+			err = await()
 		}
 	}
 	if err == nil {
@@ -41,6 +41,24 @@ func (r *Runtime) Replace(ctx context.Context, old, next *catalog.Object, awaitN
 		return false, errors.Join(err, r.Abandon(next.ID))
 	}
 	return backfilled, r.Checkpoint(context.Background())
+}
+
+// CheckSeamless demands what a replacement needs that nobody has asked for. No durable subscriber
+// may lose its place, and the new view's feeds, so far as they exist, must have found all history.
+func (r *Runtime) CheckSeamless(ctx context.Context, old, next *catalog.Object) error {
+	return r.do(ctx, func() error {
+		if rel := r.relations[old.ID]; rel != nil && rel.log != nil {
+			return sqlerr.New(sqlerr.ObjectInUse, "its durable subscribers would have to start again")
+		}
+		for _, d := range r.dataflows {
+			for _, in := range d.inputs {
+				if in.lost > 0 && slices.Contains(next.Parts(), d.object.ID) {
+					return sqlerr.New(sqlerr.ObjectNotInRequiredState, "source %q no longer has %d of the rows that were read of it", in.source.object.Name, in.lost)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 func cannotReplace(old, dependant *catalog.Object, format string, args ...any) error {
@@ -124,6 +142,7 @@ func (r *Runtime) succeed(old, built *catalog.Object) error {
 	r.checkpoints.dropped = append(r.checkpoints.dropped, built.ID)
 	r.checkpoints.erased = append(r.checkpoints.erased, old.Home())
 	r.redefine(&next)
+	r.removeParts(old)
 	w := newWork()
 	w.replaced = old.ID
 	w.add(old.ID, difference...)

@@ -129,6 +129,9 @@ func (s *sink) drain(connector connectors.FullSink) (err error) {
 		s.trouble.Store(nil)
 		s.runtime.wake()
 		bytes, wait := connector.Gather()
+		if o := s.object.Load(); o.Part && o.Delivery.MaxLatency > 0 { // a feed has no option for that
+			wait = min(wait, o.Delivery.Pace())
+		}
 		if s.gather(int64(bytes), wait); len(s.replacement) > 0 || s.life.Err() != nil {
 			return context.Cause(s.life)
 		}

@@ -4,6 +4,7 @@
 package offload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/engines"
 	"github.com/headwater-sql/headwater/internal/flow"
+	"github.com/headwater-sql/headwater/internal/tune"
 	"github.com/headwater-sql/headwater/planner/plan"
 )
 
@@ -128,6 +130,8 @@ type Report struct {
 	Err error
 	// At is when the look began.
 	At time.Time
+	// Tuning is what has been learned of the job.
+	Tuning tune.Status
 }
 
 // Report returns the latest on a job.
@@ -148,9 +152,17 @@ func (s *Supervisor) watch(job *plan.Job) (Report, <-chan struct{}) {
 // Await returns the first report on a view's job that is made from now on, and that satisfies enough
 // or tells of trouble. It is empty if the view is dropped first.
 func (s *Supervisor) Await(ctx context.Context, view *catalog.Object, enough func(engines.Status) bool) (Report, error) {
-	began := time.Now()
 	s.hasten(view.Job)
-	for s.runtime.Catalog().Get(view.ID) != nil {
+	return s.await(ctx, view, enough)
+}
+
+// Next returns the next report on a view's job, when that is due. It is empty if the view is dropped first.
+func (s *Supervisor) Next(ctx context.Context, view *catalog.Object) (Report, error) {
+	return s.await(ctx, view, func(engines.Status) bool { return true })
+}
+
+func (s *Supervisor) await(ctx context.Context, view *catalog.Object, enough func(engines.Status) bool) (Report, error) {
+	for began := time.Now(); hasJob(s.runtime.Catalog().Get(view.ID), view.Job); {
 		r, changed := s.watch(view.Job)
 		if r.At.After(began) && (r.Err != nil || r.Error != "" || enough(r.Status)) {
 			return r, nil //nolint:nilerr // the report has it
@@ -163,6 +175,11 @@ func (s *Supervisor) Await(ctx context.Context, view *catalog.Object, enough fun
 		}
 	}
 	return Report{}, nil
+}
+
+// hasJob reports whether a view, which may be nil, has a job. One that has been replaced keeps its ID and not its job.
+func hasJob(view *catalog.Object, job *plan.Job) bool {
+	return view != nil && view.Job != nil && view.Job.UID == job.UID
 }
 
 // hasten has a job looked at now, which for one in trouble would otherwise be in some seconds.
@@ -185,10 +202,11 @@ type Probe struct {
 func (s *Supervisor) Probe(ctx context.Context, o *catalog.Object) Probe {
 	engine, _, err := engines.New(s.host, o.EngineOptions)
 	p := Probe{Err: err}
-	for try := 0; try < 2 && p.Err == nil; try++ { // the first may have to connect
+	for try := 0; try < 3 && p.Err == nil; try++ { // the first may have to connect, and any may have to wait
 		began := time.Now()
 		p.Slots, p.Err = engine.Probe(ctx)
-		p.RoundTrip = time.Since(began)
+		took := time.Since(began)
+		p.RoundTrip = min(cmp.Or(p.RoundTrip, took), took)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,6 +10,8 @@ import (
 	"github.com/headwater-sql/headwater/engines"
 	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/internal/flow"
+	"github.com/headwater-sql/headwater/internal/tune"
+	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
@@ -19,7 +21,7 @@ func retries() backoff.Pauses { return backoff.Pauses{First: tendEvery, Longest:
 type tender struct {
 	*Supervisor
 	entry entry
-	scale scaler
+	tuner tune.Job
 	// hurry cuts a pause short.
 	hurry chan struct{}
 	// report is guarded by the supervisor's lock.
@@ -33,17 +35,21 @@ func (t *tender) Store(memo []byte) error {
 	return t.enter(t.entry.Job.UID, &t.entry)
 }
 
-// view returns the one that has the job, or nil.
-func (t *tender) view() *catalog.Object {
-	objects := t.runtime.Catalog().Objects()
-	if at := slices.IndexFunc(objects, func(o *catalog.Object) bool { return o.Job != nil && o.Job.UID == t.entry.Job.UID }); at >= 0 {
+// view returns the one that has the job, or nil. It has the ID that it had, unless it has just replaced another.
+func (t *tender) view(had plan.ID) *catalog.Object {
+	c := t.runtime.Catalog()
+	if view := c.Get(had); hasJob(view, &t.entry.Job) {
+		return view
+	}
+	objects := c.Objects()
+	if at := slices.IndexFunc(objects, func(o *catalog.Object) bool { return hasJob(o, &t.entry.Job) }); at >= 0 {
 		return objects[at]
 	}
 	return nil
 }
 
 func (t *tender) run() {
-	view := t.view()
+	view := t.view(0)
 	if view != nil {
 		t.entry.Job = *view.Job
 	}
@@ -58,7 +64,7 @@ func (t *tender) run() {
 	if t.runtime.Checkpoint(t.life) != nil {
 		return
 	}
-	for pauses := retries(); view != nil; view = t.runtime.Catalog().Get(view.ID) {
+	for pauses := retries(); view != nil; view = t.view(view.ID) {
 		if t.tend(runner, view, terms) {
 			pauses.Reset()
 		}
@@ -96,7 +102,16 @@ func (t *tender) tend(runner engines.Runner, view *catalog.Object, terms engines
 	decide := func(action, reason string) {
 		t.runtime.Decide(flow.Decision{View: label, Action: action, Reason: reason})
 	}
-	r.Status, r.Err = runner.Tend(t.life, t.scale.settings(situation{view, terms, probe, before.Status, r.At}, decide))
+	fed, err := t.runtime.Given(t.life, view.Parts()[1:]...)
+	if err != nil {
+		return false
+	}
+	want := t.tuner.Step(tune.JobReading{
+		View: view, At: r.At, Status: before.Status, Fed: fed,
+		First: min(terms.SlotsFor(view.Job.Rate, probe.Slots), max(probe.Free, 1)), Free: probe.Free, Affordable: affordable(view.Job, terms),
+	}, decide)
+	r.Status, r.Err = runner.Tend(t.life, want)
+	r.Tuning = t.tuner.Status()
 	if t.life.Err() != nil {
 		return false
 	}
@@ -109,11 +124,20 @@ func (t *tender) tend(runner engines.Runner, view *catalog.Object, terms engines
 			t.log.Warn("cannot run the job of a view", "view", label, "cause", r.Err)
 		}
 	}
-	if _, final := errors.AsType[*connectors.StopError](r.Err); final {
+	if _, final := errors.AsType[*connectors.StopError](r.Err); final && hasJob(t.runtime.Catalog().Get(view.ID), view.Job) {
 		_ = t.runtime.Fail(t.life, view.ID, sqlerr.From(r.Err)) // it fails only if the server is stopping
 	}
 	t.publish(r)
 	return r.Err == nil
+}
+
+// affordable returns how many slots a job's budget pays for, and at least one.
+func affordable(job *plan.Job, terms engines.Terms) int {
+	if job.Budget == 0 || terms.Price == 0 {
+		return catalog.MostParallelism
+	}
+	const rounding = 1e-9
+	return int(max(min(job.Budget/terms.Price+rounding, catalog.MostParallelism), 1))
 }
 
 func (t *tender) publish(r Report) {

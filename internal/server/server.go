@@ -46,6 +46,8 @@ type Config struct {
 	Planner link.Planner
 	// Fog bounds the number of ephemeral fog nodes that the server asks for.
 	Fog steer.Bounds
+	// OutgrowAfter is how long the server must lack room before a view with engine = 'auto' leaves it. If it is 0, a minute.
+	OutgrowAfter time.Duration
 	// Password, unless it is empty, becomes that of the first user.
 	Password string
 	// TLSCert and TLSKey name PEM files. They are read again when they change.
@@ -132,6 +134,7 @@ func Start(c Config) (_ *Server, err error) {
 	}()
 	c.MaxConnections = cmp.Or(c.MaxConnections, pgwire.DefaultConnections)
 	tuner := tune.New(runtime.Decide)
+	tuner.OutgrowAfter = cmp.Or(c.OutgrowAfter, tuner.OutgrowAfter)
 	db, err := engine.New(engine.Config{
 		Runtime: runtime, Hub: hub, Steering: steering, Tuner: tuner, Jobs: jobs, Host: c.Host,
 		Password: c.Password, QueryMemory: c.QueryMemory, MaxConnections: c.MaxConnections,
@@ -166,6 +169,7 @@ func Start(c Config) (_ *Server, err error) {
 	tuning, stopTuning := context.WithCancel(context.Background())
 	serving.Go(func() { tuner.Run(tuning, runtime, hub) })
 	serving.Go(func() { db.KeepHistory(tuning) })
+	serving.Go(func() { db.KeepMoving(tuning) })
 	web.ready.Store(&service{handler, runtime.Done()})
 	s := &Server{SQL: clients.Addr(), HTTP: web.address, Cluster: nodes.Addr(), JoinToken: token, scheme: web.scheme, runtime: runtime}
 	s.close = sync.OnceValue(func() error {

@@ -1,6 +1,7 @@
 // Package tune sets how the runtime works, so that views keep to their max_latency. Once a second it
 // reads what each has measured, learns its cost, and adjusts batches, parallelism, and the intervals of
-// checkpoints and of nodes. No setting can change a result. It is not offered as a Go API.
+// checkpoints and of nodes. It does the same for jobs on other engines, and tells when a view needs one.
+// No setting can change a result. It is not offered as a Go API.
 package tune
 
 import (
@@ -21,12 +22,16 @@ const period = time.Second
 
 // Controller tunes one runtime. It is safe for concurrent use.
 type Controller struct {
-	decide func(...flow.Decision)
+	// OutgrowAfter is how long the server must lack room before a view is to leave it. It may be set before Run.
+	OutgrowAfter time.Duration
+
+	decide   func(...flow.Decision)
+	outgrown chan Outgrowth
 
 	mu     sync.Mutex
 	rounds int
 	views  map[plan.ID]*view
-	// busy is the share of the time in which the loop has lately been at work.
+	// busy is the share of the time in which the loop has lately been at work that will not pass by itself.
 	busy float64
 	// prices has the seconds that a row costs, by the weight of its plan.
 	prices      line
@@ -35,7 +40,7 @@ type Controller struct {
 
 // New returns a controller that tells decide of what it does.
 func New(decide func(...flow.Decision)) *Controller {
-	return &Controller{decide: decide, views: map[plan.ID]*view{}}
+	return &Controller{OutgrowAfter: DefaultOutgrowAfter, decide: decide, outgrown: make(chan Outgrowth), views: map[plan.ID]*view{}}
 }
 
 // Run tunes until the context ends or the runtime stops. While no epoch runs, neither does it.
@@ -122,6 +127,7 @@ func (c *Controller) step(m measurement) flow.Settings {
 	}
 	newBatch := r.tuneBatches()
 	r.tuneCheckpoints()
+	r.watchRoom()
 	s := flow.Settings{Dataflows: map[plan.ID]catalog.Tuning{}, NewBatchRows: newBatch, CheckpointInterval: c.checkpoints.interval}
 	for _, v := range r.all {
 		if v.tuned != (catalog.Tuning{}) || newBatch > 0 {
@@ -143,7 +149,9 @@ func (r *round) observe() {
 		if v.work.Rows > 0 && v.cost.fitted() {
 			r.price(v)
 		}
-		views[d.Object.ID], r.all, busy = v, append(r.all, v), busy+v.load
+		if views[d.Object.ID], r.all = v, append(r.all, v); !v.passing {
+			busy += v.load
+		}
 		if v.target() > 0 {
 			r.targeted = append(r.targeted, v)
 		}

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -213,4 +214,41 @@ func TestSpareFollowsCostAndLoad(t *testing.T) {
 	if spare, known := w.Spare(light); spare != 0 || !known {
 		t.Errorf("a full server has %.0f to spare", spare)
 	}
+}
+
+func TestABackfillLeavesTheServerItsRoom(t *testing.T) {
+	w := newWorld(t)
+	v := w.add("bulk", 0, backlog)
+	v.history = true
+	w.pass(10)
+	if spare, known := w.Spare(v.Plan); spare == 0 || !known {
+		t.Errorf("while a view reads its history, %.0f rows a second are spare", spare)
+	}
+}
+
+func TestTheHeaviestViewThatMayLeaveOutgrowsTheServer(t *testing.T) {
+	w := newWorld(t)
+	w.outgrown = make(chan Outgrowth, 10)
+	light, heavy := w.add("light", 0, stream{rate: 30_000, perRow: 4e-6}), w.add("heavy", 0, stream{rate: 100_000, perRow: 4e-6})
+	light.AutoEngine, heavy.AutoEngine = true, true
+	want := func(seconds int, views ...plan.ID) {
+		t.Helper()
+		var got []plan.ID
+		for w.pass(seconds); len(w.outgrown) > 0; {
+			got = append(got, (<-w.outgrown).View)
+		}
+		if !slices.Equal(got, views) {
+			t.Fatalf("%v have outgrown the server, want %v", got, views)
+		}
+	}
+	want(200)
+	heavy.rate, heavy.history = 1e7, true
+	want(200)
+	heavy.history = false
+	want(50)
+	want(30, heavy.ID)
+	want(500) // it has stayed, and the other is too light to matter
+	want(150, heavy.ID)
+	heavy.AutoEngine = false
+	want(1000)
 }

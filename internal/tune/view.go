@@ -36,6 +36,8 @@ type view struct {
 	rate, load float64
 	// behind is set if rows waited for it that the epochs had no room for.
 	behind bool
+	// passing is set if those, or the rows that it took, were history or files, which come to an end.
+	passing bool
 	// here and fromNodes are the two parts of the 99th percentile, or 0 if there were no rows.
 	here, fromNodes time.Duration
 
@@ -51,6 +53,8 @@ type view struct {
 	allowance float64
 	// missed is set while a missed target stands reported.
 	missed bool
+	// cramped is how long the server has lacked room for it, and rest how long that is not to be told again.
+	cramped, rest time.Duration
 
 	tuned catalog.Tuning
 	// claimed is the time for which the batch was chosen. guessed is set if that rested on no learned cost.
@@ -96,10 +100,11 @@ func (v *view) observe(d *flow.DataflowReading, m *measurement) {
 		v.allowance, v.recent, v.missed, v.tuned.FlushInterval = 1, nil, false, 0
 	}
 	v.object, v.label, v.batched, v.outbox = d.Object, d.Label, d.Direct || d.Backfilling, d.Outbox
-	v.sources, v.behind = v.sources[:0], d.Backfilling
+	v.sources, v.behind, v.passing = v.sources[:0], d.Backfilling, d.Backfilling || d.CatchingUp
 	for _, id := range d.Roots {
 		if s, read := m.Sources[id]; read {
 			v.sources, v.behind = append(v.sources, id), v.behind || 2*s.Full > s.Epochs
+			v.passing = v.passing || s.Outstanding
 		}
 	}
 	v.learn(d.Spells)

@@ -37,6 +37,8 @@ type stream struct {
 	// gain returns the speedup of some goroutines.
 	gain func(goroutines int) float64
 	sink bool
+	// history is set while its rows are that.
+	history bool
 	// link is the time from its nodes, apart from the gathering, if it has any.
 	link time.Duration
 	// source, if set, is that of another stream, which it shares.
@@ -95,7 +97,7 @@ func (w *world) second() measurement {
 	count := max(time.Second/(pause+took), 1)
 	m.Checkpoints = flow.CheckpointReading{Count: int(count), Took: count * took, Stalled: count * stalled, UsualPause: usualPause}
 	for _, s := range w.streams {
-		m.Dataflows = append(m.Dataflows, flow.DataflowReading{Object: new(*s.Object), Label: s.Name, Roots: []plan.ID{s.source}, Direct: s.link == 0, Outbox: s.sink})
+		m.Dataflows = append(m.Dataflows, flow.DataflowReading{Object: new(*s.Object), Label: s.Name, Roots: []plan.ID{s.source}, Direct: s.link == 0, Outbox: s.sink, CatchingUp: s.history})
 		if s.rows = 0; s.link > 0 {
 			m.fromNodes[s.ID] = new(flow.Delays)
 			m.fromNodes[s.ID].Add(s.link+w.tuning(s).FlushInterval, 1)

@@ -61,7 +61,7 @@ func (f *forest) candidates(node int, room float64) []space.Link {
 	anchor := [1]space.Anchor{{Point: f.Nodes[node].Coord.Point, Weight: f.weights.Latency}}
 	private := min(f.vertices[node].out.private, room)
 	skip := func(parent int) bool {
-		return !f.canParent(parent, node) || !f.wayHasRoom(parent, private) || f.Probes != nil && f.guess(node, parent) == inf
+		return !f.canParent(parent, node) || !f.wayHasRoom(parent, private) || f.Probes != nil && f.Guess(node, parent) == inf
 	}
 	for _, m := range f.shortlist(space.Query{Anchors: anchor[:], Room: room, Skip: skip}) {
 		if ms := f.rtt(node, m.Node); f.Probes == nil {
@@ -159,7 +159,7 @@ func (f *forest) follow(node int) bool {
 	const tolerance = 0.005
 	parent, start := f.choice.last, f.score
 	if !f.canParent(parent, node) || f.room(parent) < f.leastRows(node) ||
-		f.guess(node, parent)+f.latency(parent) > (1+tolerance)*f.toSink[node]+f.choice.detour {
+		f.Guess(node, parent)+f.latency(parent) > (1+tolerance)*f.toSink[node]+f.choice.detour {
 		return false
 	}
 	ms := f.rtt(node, parent)

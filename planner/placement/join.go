@@ -176,7 +176,7 @@ func (j *joiner) bookPiece(sub *subJoin, p piece, sign float64) {
 		if p.local && s.Side == p.stays {
 			weight = in.weight
 		}
-		if route := j.guess(s.Node, p.host) + j.toSink[p.host]; route < inf {
+		if route := j.Guess(s.Node, p.host) + j.toSink[p.host]; route < inf {
 			ms += weight * route
 		}
 	}

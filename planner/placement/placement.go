@@ -150,11 +150,11 @@ func (t *Topology) rtt(a, b int) float64 {
 	if t.Probes != nil {
 		return t.Probes.RTT(a, b)
 	}
-	return t.guess(a, b)
+	return t.Guess(a, b)
 }
 
-// guess is the best estimate of a latency that costs no probe.
-func (t *Topology) guess(a, b int) float64 {
+// Guess is the best estimate of a latency that costs no probe.
+func (t *Topology) Guess(a, b int) float64 {
 	if a == b {
 		return 0
 	}

@@ -219,7 +219,7 @@ func (p *Plan) assess(t *Topology, w Weights, freeOwnRows bool) {
 		}
 	}
 	e.SinkBytes = p.Nodes[t.Sink].BytesIn
-	p.Latency = p.Latencies(t.guess)
+	p.Latency = p.Latencies(t.Guess)
 	e.MeanLatency, e.P90Latency, e.MaxLatency = Summary(p.Latency)
 	e.Cost = (w.Bytes*e.Bytes+w.SinkBytes*e.SinkBytes)/kilo + w.Energy*e.Watts + w.Money*e.MoneyPerHour
 	for _, ms := range p.Latency {

@@ -1,5 +1,7 @@
 package plan
 
+import "time"
+
 // Job is the part of a view that another engine than the server's own runs.
 type Job struct {
 	Engine ID
@@ -13,6 +15,11 @@ type Job struct {
 	Reads []ID `json:",omitempty"`
 	// Ends is set if all that the job reads comes to an end.
 	Ends bool `json:",omitempty"`
+	// Unsettled is set if the job cannot tell when it has given the results of all its input so far.
+	Unsettled bool `json:",omitempty"`
+	// Network is how long its slowest rows were expected to be on the wire, and Way says where.
+	Network time.Duration `json:",omitempty"`
+	Way     string        `json:",omitempty"`
 	// Budget is the most that it may cost in an hour, or 0 for no limit.
 	Budget float64 `json:",omitempty"`
 	// Rate is the rows a second that were expected of it.

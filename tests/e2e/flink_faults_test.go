@@ -29,6 +29,7 @@ func testFaultsOnFlink(t *testing.T, f *onFlink) {
 	before := f.run("SELECT max(max) FROM v_native")[0]
 	f.run("FLUSH")
 	f.want("SELECT max(max) >= "+before+" FROM v", "t")
+	f.await("SELECT rows_per_second BETWEEN 250 AND 1000, row_cost_us > 0, checkpoint_interval_ms FROM hw.tuning WHERE view = 'v'", "t|t|300")
 	first, job := f.job("v")
 	wantAttempts := func(want ...string) {
 		t.Helper()

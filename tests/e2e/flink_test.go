@@ -31,10 +31,11 @@ func TestFlink(t *testing.T) {
 		run  func(*testing.T, *onFlink)
 	}{
 		{"Nexmark", testNexmarkOnFlink}, {"Meaning", testMeaningOnFlink}, {"Quoting", testQuotingOnFlink}, {"EdgeFed", testEdgeFedOnFlink},
-		{"BadRecords", testBadRecordsOnFlink}, {"Faults", testFaultsOnFlink},
+		{"BadRecords", testBadRecordsOnFlink}, {"Outgrowing", testOutgrowingOnFlink}, {"Faults", testFaultsOnFlink},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := startServer(t)
+			s := newServer(t)
+			s.start("--outgrow-after", "2s")
 			f := &onFlink{client: s.connect(), server: s, flink: flink}
 			f.run(fmt.Sprintf("CREATE ENGINE big WITH (type = 'flink', url = '%s', exchange = 'exchange')", flink.URL))
 			c.run(t, f)

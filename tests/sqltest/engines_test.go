@@ -67,7 +67,6 @@ func TestEnginesAreObjects(t *testing.T) {
 		{"RESET ROLE", "^$"},
 		{"SELECT view, engine, status, length(job) FROM hw.views", `^v \| big \| starting \| 32$`},
 		{"SELECT relname FROM pg_class WHERE relname LIKE 'v%' AND relnamespace = 'public'::regnamespace OR relname LIKE '%(%'", "^v$"},
-		{"CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT k, sum(v) FROM t GROUP BY k", "0A000"},
 		{"DROP TABLE t", `depend on it: materialized view v \(`},
 		{"DROP ENGINE big", `depend on it: materialized view v \(`},
 	} {
@@ -99,6 +98,27 @@ func TestTheCheapestEngineThatWillDoIsChosen(t *testing.T) {
 		f.Cluster.Run(fmt.Sprintf("CREATE MATERIALIZED VIEW v%d WITH (%s) AS SELECT count(*) FROM t", i, c[0]))
 		f.await(fmt.Sprintf("SELECT action, reason FROM hw.decisions WHERE view = 'v%d' AND action LIKE 'run on%%'", i), "^run on engine "+c[1])
 	}
+}
+
+func TestAnEngineHasAPlaceAmongTheNodes(t *testing.T) {
+	f, url := newFleet(t, nil), idleManager(t)
+	for _, region := range []string{"north", "nowhere"} {
+		f.Cluster.Run(fmt.Sprintf("CREATE ENGINE %s WITH (type = 'flink', url = '%s', exchange = 'x', region = '%[1]s')", region, url))
+	}
+	f.await(`SELECT engine, coordinate[1] <> 0, abs(sqrt(coordinate[1]^2 + coordinate[2]^2 + coordinate[3]^2) + coordinate[4] - rtt_ms) < 1e-6
+		FROM hw.engines WHERE type = 'flink' ORDER BY 1`, `^north \| t \| t\nnowhere \| f \| t$`)
+	f.want("EXPLAIN CREATE MATERIALIZED VIEW v WITH (engine = 'north') AS SELECT station, count(*) FROM a GROUP BY 1", `ms from node \w+ through the server to engine north`)
+	f.want("CREATE SOURCE s (seq bigint) WITH (connector = 'generator', nodes = 'role=gateway', region = 'north')", "no region of its own")
+}
+
+func TestAReplacementThatNeverCatchesUpLeavesTheOldView(t *testing.T) {
+	f, create := withEngines(t)
+	const parts = "SELECT sink FROM hw.sinks UNION ALL SELECT source FROM hw.sources"
+	f.Cluster.Run(create("big", "exchange = 'x'"), "INSERT INTO t VALUES ('a', 1)", "CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM t", "SET statement_timeout = '1 s'")
+	f.want("CREATE OR REPLACE MATERIALIZED VIEW v WITH (engine = 'big') AS SELECT count(*) FROM t", "57014")
+	f.Cluster.Run("RESET statement_timeout")
+	f.want("TABLE v", "^1$")
+	f.want(parts, "^$")
 }
 
 func TestNoiseOverAJobIsChargedToWhatThatReads(t *testing.T) {
