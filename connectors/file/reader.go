@@ -99,6 +99,15 @@ func (r *textReader) decodeChunk() (starved bool) {
 	at := 0
 	for at < until && batch.Rows+len(r.chunk.Malformed) < maxRows {
 		text := w.text[at:]
+		if ends := stream.Rows(text, until-at, maxRows-batch.Rows-len(r.chunk.Malformed), batch); len(ends) > 0 {
+			var before format.Extent
+			for _, end := range ends {
+				r.origins = append(r.origins, origin{start: int32(at + before.Bytes), end: int32(at + end.Bytes), linesBefore: r.line + int64(before.Lines)})
+				before = end
+			}
+			at, r.line = at+before.Bytes, r.line+int64(before.Lines)
+			continue
+		}
 		extent, err := stream.Next(text[:min(len(text), maxRecord)], final && len(text) <= maxRecord, batch)
 		if starved = extent.Bytes == 0; starved {
 			break

@@ -14,8 +14,9 @@ import (
 // csvDecoder is a Stream of RFC 4180 records.
 type csvDecoder struct {
 	declared []types.Field
-	fields   []field
 	options  DecodeOptions
+	table
+	pace
 
 	// Begin sets these.
 	splitter *splitter
@@ -30,45 +31,106 @@ type csvDecoder struct {
 }
 
 func newCSVDecoder(fields []types.Field, zone *time.Location, o DecodeOptions) *csvDecoder {
-	return &csvDecoder{declared: fields, fields: newFields(fields, zone, o), options: o}
+	d, height := &csvDecoder{declared: fields, options: o}, heightFor(len(fields))
+	d.table = table{fields: newFields(fields, zone, o), values: make([]value, len(fields)*height), height: height, convertOdd: d.convertCell}
+	return d
 }
 
 func (d *csvDecoder) LineEnd(text []byte) int { return csvLineEnd(text) }
 
+// Whole splits only the records that hold a quote. Elsewhere each line feed ends one.
 func (d *csvDecoder) Whole(text []byte) int {
-	plain := text
-	if quote := bytes.IndexByte(text, '"'); quote >= 0 {
-		plain = text[:quote]
-	}
-	n := bytes.LastIndexByte(plain, '\n') + 1
-	for {
-		extent, _ := d.splitter.split(text[n:], false)
-		if extent.Bytes == 0 {
-			return n
+	for n := 0; ; {
+		unquoted := text[n:]
+		if quote := bytes.IndexByte(unquoted, '"'); quote >= 0 {
+			unquoted = unquoted[:quote]
 		}
-		n += extent.Bytes
+		for n += bytes.LastIndexByte(unquoted, '\n') + 1; ; {
+			extent, _ := d.splitter.split(text[n:], false)
+			if extent.Bytes == 0 {
+				return n
+			}
+			if n += extent.Bytes; text[n-1] == '\n' {
+				break
+			}
+		}
 	}
 }
 
 func (d *csvDecoder) Next(text []byte, final bool, b *column.Batch) (Extent, error) {
-	s := d.splitter
-	extent, err := s.split(text, final)
-	if err != nil || extent.Bytes == 0 || s.blank {
+	extent, err := d.splitter.split(text, final)
+	if d.took(extent.Bytes); err != nil || extent.Bytes == 0 || d.splitter.blank {
 		return extent, err
 	}
-	if s.count != d.width && (s.count < d.needed || s.filled(text) > d.width) {
-		return extent, d.decodeOdd(text[:extent.Bytes], b, d.widthError(extent))
+	if d.note(text, 0) {
+		d.doubt(text, 1)
+		_, err = d.convert(text, 1, b)
+	} else {
+		err = d.widthError(extent)
 	}
+	if err != nil {
+		err = d.decodeOdd(text[:extent.Bytes], b, err)
+	}
+	return extent, err
+}
+
+func (d *csvDecoder) Rows(text []byte, until, most int, b *column.Batch) []Extent {
+	s := d.splitter
+	text = text[:min(len(text), d.reach)]
+	s.mark(text)
+	d.ends, most = d.ends[:0], min(most, d.height)
+	for at := (Extent{}); at.Bytes < until && len(d.ends) < most; {
+		extent, err := s.splitAt(text, at.Bytes, false)
+		if err != nil || extent.Bytes == 0 || s.blank || !d.note(text, len(d.ends)) {
+			break
+		}
+		at = at.Plus(extent)
+		d.ends = append(d.ends, at)
+	}
+	d.doubt(text, len(d.ends))
+	return d.convertRun(&d.table, text, b)
+}
+
+// note enters the record that was last split in a row of the table, unless its width is wrong.
+func (d *csvDecoder) note(text []byte, row int) bool {
+	s := d.splitter
+	if s.count != d.width && (s.count < d.needed || s.filled(text) > d.width) {
+		return false
+	}
+	cells, values, height := s.cells, d.values, d.height
+	for _, cell := range d.cellOf {
+		c, val := &cells[cell], &values[row]
+		val.start, val.end, val.form, val.quoted = c.start, c.end, c.form, c.quoted
+		row += height
+	}
+	return true
+}
+
+// doubt finds the cells in some rows that look plain, and may not stand for themselves.
+func (d *csvDecoder) doubt(text []byte, rows int) {
 	for i := range d.fields {
-		c := s.cells[d.cellOf[i]]
-		f, content := &d.fields[i], s.content(text, c)
-		if err := d.appendCell(f, b.Columns[i], content, c.quoted); err != nil {
-			dropPartialRow(b)
-			return extent, d.decodeOdd(text[:extent.Bytes], b, f.reject(content, err))
+		class, null := d.fields[i].class, d.options.Null
+		otherMarks := class == floatClass && d.style.decimal != '.'
+		if class != timeClass && !otherMarks && null == "" {
+			continue
+		}
+		values := d.slot(i, rows)
+		for row := range values {
+			c := &values[row]
+			if content := text[c.start:c.end]; c.form == plain && (otherMarks || len(content) == 0 || string(content) == null ||
+				content[0] == ' ' || content[len(content)-1] == ' ') {
+				c.form = opaque
+			}
 		}
 	}
-	b.EndRow(1)
-	return extent, nil
+}
+
+func (d *csvDecoder) convertCell(f *field, v *column.Vector, text []byte, c value) error {
+	content := d.splitter.content(text, c)
+	if err := d.appendCell(f, v, content, c.quoted); err != nil {
+		return f.reject(content, err)
+	}
+	return nil
 }
 
 // decodeOdd tries the rarer readings of a record that has failed with err.

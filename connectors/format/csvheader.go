@@ -55,7 +55,7 @@ func (d *csvDecoder) findHeader(head []byte, final bool) (Extent, error) {
 			}
 			h := d.readHeader(s, text, names)
 			if h.matched == len(d.fields) {
-				return Extent{Bytes: at.Bytes + extent.Bytes, Lines: at.Lines + extent.Lines}, d.adopt(s, text[:extent.Bytes], h)
+				return at.Plus(extent), d.adopt(s, text[:extent.Bytes], h)
 			}
 			if h.matched > closest.matched || titles == 0 && h.matched == closest.matched && len(h.names) > len(closest.names) {
 				closest = h
@@ -179,9 +179,9 @@ func (d *csvDecoder) adopt(s *splitter, text []byte, h header) error {
 	d.header = append(d.header[:0], bytes.TrimRight(text, "\r\n")...)
 	// Whoever typed "a, b, c" went on in the same way. A header that starts with
 	// a space is aligned instead, and its rows may be too.
-	s.padded = s.count > 1 && text[0] != ' ' && s.delimiter != ' ' && !slices.ContainsFunc(s.cells[1:], func(c cell) bool {
+	s.padded = s.count > 1 && text[0] != ' ' && s.delimiter != ' ' && !slices.ContainsFunc(s.cells[1:], func(c value) bool {
 		if c.quoted {
-			return text[c.start-len(` "`)] != ' '
+			return text[int(c.start)-len(` "`)] != ' '
 		}
 		return c.start == c.end || text[c.start] != ' '
 	})

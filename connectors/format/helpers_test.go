@@ -3,6 +3,7 @@ package format
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -77,32 +78,54 @@ func outcome(t testing.TB, b *column.Batch, rowsBefore int, err, unreadErr error
 }
 
 // decodeAll returns the outcome of each record, or "!!" and the error of the
-// whole text. The decoder is given step more bytes whenever it asks.
+// whole text. The decoder is given step more bytes whenever it asks. It
+// checks that neither Stream.Rows nor the kernels make a difference.
 func decodeAll(t testing.TB, name Name, fields []types.Field, o DecodeOptions, input string, step int) []string {
+	t.Helper()
+	want, wantEnds := decodeStream(t, name, fields, o, input, step, 0)
+	check := func() {
+		for _, most := range []int{3, 1000} {
+			if got, ends := decodeStream(t, name, fields, o, input, step, most); !slices.Equal(got, want) || !slices.Equal(ends, wantEnds) {
+				t.Fatalf("%q gives %q up to %v, and in runs of %d %q up to %v", input, want, wantEnds, most, got, ends)
+			}
+		}
+	}
+	check()
+	portably(check)
+	return want
+}
+
+// decodeStream takes up to most rows in a run. It also returns where each outcome's record ends.
+func decodeStream(t testing.TB, name Name, fields []types.Field, o DecodeOptions, input string, step, most int) (outcomes []string, ends []Extent) {
 	t.Helper()
 	text := []byte(input)
 	stream := NewStream(name, fields, nil, o)
 	preamble, err := stream.Begin(text, true)
 	if err != nil {
-		return []string{"!!" + err.Error()}
+		return []string{"!!" + err.Error()}, nil
 	}
-	var outcomes []string
 	b, unread := newBatch(fields), unreadBatch(fields)
-	for at, end := preamble.Bytes, preamble.Bytes; at < len(text); {
-		rows, final := b.Rows, end == len(text)
-		extent, err := stream.Next(text[at:end:end], final, b)
-		_, unreadErr := stream.Next(text[at:end:end], final, unread)
-		switch {
+	for at, end := preamble, preamble.Bytes; at.Bytes < len(text); {
+		rows, final, seen := b.Rows, end == len(text), text[at.Bytes:end:end]
+		if run := stream.Rows(seen, len(seen), most, b); len(run) > 0 {
+			for i, extent := range run {
+				outcomes, ends = append(outcomes, outcome(t, b, rows+i, nil, nil)), append(ends, at.Plus(extent))
+			}
+			at = ends[len(ends)-1]
+			continue
+		}
+		extent, err := stream.Next(seen, final, b)
+		_, unreadErr := stream.Next(seen, final, unread)
+		switch at = at.Plus(extent); {
 		case extent.Bytes == 0 && final:
-			t.Fatalf("no progress at byte %d", at)
+			t.Fatalf("no progress at byte %d", at.Bytes)
 		case extent.Bytes == 0:
 			end = min(end+step, len(text))
 		case err != nil || b.Rows > rows:
-			outcomes = append(outcomes, outcome(t, b, rows, err, unreadErr))
+			outcomes, ends = append(outcomes, outcome(t, b, rows, err, unreadErr)), append(ends, at)
 		}
-		at += extent.Bytes
 	}
-	return outcomes
+	return outcomes, ends
 }
 
 // agrees compares outcomes. Of an error, a part is enough.

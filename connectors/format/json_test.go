@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"math/big"
 	"math/rand/v2"
@@ -201,30 +200,24 @@ func TestSkipPlainFindsEveryStop(t *testing.T) {
 	}
 }
 
-func TestIsSimpleSeesEveryByte(t *testing.T) {
-	for c := range 256 {
-		for at := range 70 {
-			s := bytes.Repeat([]byte{' '}, 70)
-			s[at] = byte(c)
-			if want := ' ' <= c && c < utf8.RuneSelf && c != '\\'; isSimple(s) != want {
-				t.Fatalf("%q: want %v", s, want)
+func TestDigitsOfEveryLength(t *testing.T) {
+	const padding, digits = "9999999999999999", "9081726354453627"
+	check := func() {
+		for count := 1; count <= len(digits); count++ {
+			for c := range 256 {
+				text := []byte(padding + digits[:count])
+				text[len(padding)+c%count] = byte(c)
+				val := value{start: int32(len(padding)), end: int32(len(text)), form: plain}
+				want, err := strconv.ParseUint(string(text[val.start:]), 10, 64)
+				out := make([]int64, 2)
+				if n := readDigits(out, text, []value{val, val}); (n == 2) != (err == nil) || n == 2 && (out[0] != int64(want) || out[1] != out[0]) {
+					t.Fatalf("%q: got %v", text[val.start:], out[:n])
+				}
 			}
 		}
 	}
-}
-
-func TestLeadingDigits(t *testing.T) {
-	const digits = "90817265"
-	for count := 1; count <= len(digits); count++ {
-		want, _ := strconv.ParseInt(digits[:count], 10, 64)
-		for c := range 256 {
-			text := append([]byte(digits[:count]), byte(c))
-			n, got := leadingDigits(binary.LittleEndian.Uint64(append(text, digits...)))
-			if !isDigit(byte(c)) && (n != want || got != count) {
-				t.Fatalf("%q: got %d in %d digits", text, n, got)
-			}
-		}
-	}
+	check()
+	portably(check)
 }
 
 func TestScaleNumberIsExact(t *testing.T) {

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math/bits"
@@ -36,42 +35,6 @@ func skipSpace(s []byte, i int) int {
 		i++
 	}
 	return i
-}
-
-// isSimple reports whether s is printable ASCII without a backslash. In such
-// text each string ends at the next quote, and needs no further check. Text too
-// short to gain by that does not count.
-func isSimple(s []byte) bool {
-	const block = 32
-	if len(s) < block || bytes.IndexByte(s, '\\') >= 0 {
-		return false
-	}
-	seen := unprintable((*[block]byte)(s[len(s)-block:]))
-	for ; len(s) > block; s = s[block:] {
-		seen |= unprintable((*[block]byte)(s))
-	}
-	return seen&highBits == 0
-}
-
-// unprintable sets a high bit unless all bytes are printable ASCII. Taking a
-// space from a control character borrows, and so sets one.
-func unprintable(s *[32]byte) uint64 {
-	const spaces = ' ' * eachByte
-	a, b := binary.LittleEndian.Uint64(s[:]), binary.LittleEndian.Uint64(s[8:])
-	c, d := binary.LittleEndian.Uint64(s[16:]), binary.LittleEndian.Uint64(s[24:])
-	return a | (a - spaces) | b | (b - spaces) | c | (c - spaces) | d | (d - spaces)
-}
-
-// leadingDigits returns the number that the first bytes of a word spell, and
-// how many digits that is. There must be one.
-func leadingDigits(w uint64) (n int64, count int) {
-	w ^= '0' * eachByte
-	count = bits.TrailingZeros64((w|(w+(0x80-10)*eachByte))&highBits) / 8
-	// With the digits at the far end, join neighbours into twos, fours and an eight.
-	w <<= uint(64-8*count) & 63
-	w = (w * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
-	w = (w * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
-	return int64(w * (10000<<32 + 1) >> 32), count
 }
 
 // skipPlain finds the next quote, backslash or control character, or the end,

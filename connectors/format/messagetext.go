@@ -52,7 +52,7 @@ func (d jsonKeys) decode(_ context.Context, data []byte, b *column.Batch) (err e
 	}
 	f := &d.fields[0]
 	if len(data) > 0 && data[0] == '"' && skipString(data, 1) == len(data) {
-		err = d.convert(f, b.Columns[0], data)
+		err = d.appendWhole(f, b.Columns[0], data)
 	} else if err = f.appendText(b.Columns[0], data); err != nil {
 		err = f.reject(data, err)
 	}

@@ -90,3 +90,37 @@ func scaleNumber(text []byte, shift int) (value int64, exact, ok bool) {
 	}
 	return -int64(size), exact, size <= limit
 }
+
+// shortInteger reads up to maxSafeDigits digits, which may follow a minus.
+func shortInteger(text []byte) (n int64, ok bool) {
+	digits := text
+	if len(text) > 0 && text[0] == '-' {
+		digits = text[1:]
+	}
+	if len(digits) == 0 || len(digits) > maxSafeDigits {
+		return 0, false
+	}
+	for _, c := range digits {
+		if !isDigit(c) {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if len(digits) < len(text) {
+		n = -n
+	}
+	return n, true
+}
+
+// nonDigits takes the distances of eight bytes from '0'. It sets the high bit of the first that
+// is no digit, and of none before it.
+func nonDigits(w uint64) uint64 { return (w | (w + (0x80-10)*eachByte)) & highBits }
+
+// lastDigits returns the number that the last 1 to 8 bytes of a word spell, if they are digits.
+func lastDigits(w uint64, count int) (n int64, ok bool) {
+	// Join neighbours into twos, fours and an eight.
+	digits := (w ^ '0'*eachByte) & (math.MaxUint64 << (uint(-8*count) & 63))
+	w = (digits * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+	w = (w * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+	return int64(w * (10000<<32 + 1) >> 32), nonDigits(digits) == 0
+}

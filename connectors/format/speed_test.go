@@ -57,6 +57,10 @@ func (s sample) decoder(t testing.TB, b *column.Batch) func() {
 	return func() {
 		b.Reset()
 		for text := s.text[preamble.Bytes:]; len(text) > 0; {
+			if run := stream.Rows(text, len(text), sampleRows, b); len(run) > 0 {
+				text = text[run[len(run)-1].Bytes:]
+				continue
+			}
 			extent, err := stream.Next(text, true, b)
 			if err != nil {
 				t.Fatal(err)

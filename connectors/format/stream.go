@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -12,6 +13,9 @@ import (
 
 // Extent is the length of some text.
 type Extent struct{ Bytes, Lines int }
+
+// Plus returns the extent of a text and the one that follows it.
+func (e Extent) Plus(next Extent) Extent { return Extent{e.Bytes + next.Bytes, e.Lines + next.Lines} }
 
 // Stream decodes records that follow one another in a text, such as a file.
 // Once begun it carries nothing from record to record, so the caller may start
@@ -25,6 +29,10 @@ type Stream interface {
 	// record adds no row. A malformed one leaves b as it was, and the error's
 	// text is the Detail to report.
 	Next(text []byte, final bool, b *column.Batch) (Extent, error)
+	// Rows does what a number of calls of Next would, at a far lower cost. It takes up to most
+	// records that start before until, and lends the extent from the start of text to the end of
+	// each. It takes only records that give a row and have a line end, and may take none.
+	Rows(text []byte, until, most int, b *column.Batch) []Extent
 	// Whole returns the length of the records in text that no more text can change.
 	Whole(text []byte) int
 	// LineEnd returns the length of text's first line with its line end, or 0
@@ -38,13 +46,14 @@ func NewStream(name Name, fields []types.Field, zone *time.Location, o DecodeOpt
 	if name == CSV {
 		return newCSVDecoder(fields, zone, o)
 	}
-	return &jsonLines{decoder: NewJSONDecoder(fields, zone, o), lineEnd: '\n', onlyUTF8: o.OnlyUTF8}
+	return &jsonLines{decoder: newJSONDecoder(fields, zone, o, heightFor(len(fields))), lineEnd: '\n', onlyUTF8: o.OnlyUTF8}
 }
 
 // jsonLines is a Stream with a JSON object on each line.
 type jsonLines struct {
 	decoder *JSONDecoder
 	lineEnd byte
+	pace
 
 	onlyUTF8 bool
 	recoded  []byte // a record in UTF-8
@@ -93,7 +102,7 @@ func (j *jsonLines) Next(text []byte, final bool, b *column.Batch) (Extent, erro
 	default:
 		return Extent{}, nil
 	}
-	if skipSpace(line, 0) == len(line) {
+	if j.took(n); skipSpace(line, 0) == len(line) {
 		return Extent{Bytes: n, Lines: 1}, nil
 	}
 	err := j.decoder.Decode(line, b)
@@ -101,6 +110,13 @@ func (j *jsonLines) Next(text []byte, final bool, b *column.Batch) (Extent, erro
 		err = j.decodeOdd(line, b, err)
 	}
 	return Extent{Bytes: n, Lines: 1}, err
+}
+
+func (j *jsonLines) Rows(text []byte, until, most int, b *column.Batch) []Extent {
+	d, size := j.decoder, bytes.LastIndexByte(text[:min(len(text), j.reach)], j.lineEnd)+1
+	text, most, d.scanner.lineEnd = d.prepare(text, size), min(most, d.height), j.lineEnd
+	j.ends = d.scanner.scanLines(text, d.stops.places, min(until, size), slices.Grow(j.ends[:0], most)[:most])
+	return j.convertRun(&d.table, text, b)
 }
 
 // decodeOdd tries the rarer readings of a line that has failed with err.

@@ -98,12 +98,21 @@ type judge struct {
 
 // admit reports whether a row is on time, and if so lets it move the watermark.
 func (j *judge) admit(times *column.Vector, row int) bool {
-	t := times.Ints[row]
-	if t < j.watermark || t > plan.Add(j.arrival, j.MaxFuture) || t == plan.Beginning || times.IsNull(row) {
-		return false
+	return j.admitUpTo(times, row, row+1) > row
+}
+
+// admitUpTo admits rows from one up to another, and returns the first that it has not admitted.
+func (j *judge) admitUpTo(times *column.Vector, from, to int) int {
+	horizon, latest, nulls := plan.Add(j.arrival, j.MaxFuture), plan.Beginning, times.MayHaveNulls()
+	for i, t := range times.Ints[from:to] {
+		if t < j.watermark || t > horizon || t == plan.Beginning || nulls && times.IsNull(from+i) {
+			return from + i
+		}
+		if t > latest {
+			latest, j.watermark = t, max(j.watermark, plan.Add(t, -j.Delay))
+		}
 	}
-	j.watermark = max(j.watermark, plan.Add(t, -j.Delay))
-	return true
+	return to
 }
 
 // explain says why admit has just refused a row.
@@ -125,10 +134,7 @@ func (j *judge) explain(name string, times *column.Vector, row int) (reason, str
 func (j *judge) sift(o *catalog.Object, b *column.Batch, reject func(row int, why reason, detail string)) *column.Batch {
 	times, name := b.Columns[j.Column], o.Fields[j.Column].Name
 	kept, from := b, 0
-	for row := range b.Rows {
-		if j.admit(times, row) {
-			continue
-		}
+	for row := j.admitUpTo(times, 0, b.Rows); row < b.Rows; row = j.admitUpTo(times, row+1, b.Rows) {
 		if kept == b {
 			kept = b.NewLike()
 		}

@@ -11,10 +11,14 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
+var portable = os.Getenv("HEADWATER_KERNELS") == "portable"
+
 var (
 	// AVX2 is set if kernels may use AVX2, with BMI1, BMI2 and POPCNT. Only tests change it.
-	AVX2 = assembled && os.Getenv("HEADWATER_KERNELS") != "portable" &&
+	AVX2 = assembled && !portable &&
 		cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 	// AVX512 is set if they may also use AVX-512 F, BW, DQ and VL.
 	AVX512 = AVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
+	// NEON is set if they may use the vector instructions of arm64.
+	NEON bool
 )

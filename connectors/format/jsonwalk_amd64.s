@@ -1,0 +1,298 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// This is walk.runPortable, step for step.
+
+#define WALK     DI
+#define BYTES    SI  // the start of the text
+#define AT       R8  // a place in it
+#define STOP     R9  // the address of the next stop
+#define EXPECTED R10 // the address of expected[position], which may lie beyond
+#define LAST     R11 // the address after expected
+#define ROW      R12 // the address of values[row]
+#define TARGET   R13 // the address of the pending target
+#define SPACES   Y1
+#define BIAS     Y2  // moves the digits to the bottom of the signed bytes
+#define NINE     Y3  // is then the greatest of them
+
+#define BROADCAST(byte, x, y) \
+	MOVL         $byte, AX \
+	VMOVD        AX, x     \
+	VPBROADCASTB x, y
+
+// SIGN is signAt for the bytes in Y0, which begin at from. It gives the sign in AX, and the next place in BX.
+#define SIGN(from) \
+	VPCMPEQB  Y0, SPACES, Y0 \
+	VPMOVMSKB Y0, AX         \
+	NOTL      AX             \
+	BLSRL     AX, BX         \
+	JZ        halt           \
+	TZCNTL    AX, AX         \
+	TZCNTL    BX, BX         \
+	ADDQ      from, AX       \
+	ADDQ      from, BX       \
+	MOVBLZX   (BYTES)(AX*1), AX
+
+// DIFFERS clears the zero flag unless the text of a member begins the bytes in Y0.
+#define DIFFERS(member) \
+	VPCMPEQB  member_text(member), Y0, Y4 \
+	VPMOVMSKB Y4, AX                      \
+	ANDNL     member_mask(member), AX, AX
+
+// DIGITS counts in AX the digits at a place.
+#define DIGITS(from) \
+	VPADDB    (BYTES)(from*1), BIAS, Y0 \
+	VPCMPGTB  NINE, Y0, Y0              \
+	VPMOVMSKB Y0, AX                    \
+	TZCNTL    AX, AX
+
+// The bytes of a value that follow its end, but for the match.
+#define TAG(form, quoted) (form | quoted<<(8*(value_quoted-value_form)))
+
+// NOTE enters the value from DX to BX, with a tag, and goes on to the next member.
+#define NOTE(tag) \
+	ADDQ    $member__size, EXPECTED           \
+	MOVL    target_column(TARGET), AX         \
+	LEAQ    (AX)(AX*2), AX                    \
+	MOVBLZX target_match(TARGET), CX          \
+	CMPB    CX, value_match(ROW)(AX*4)        \
+	JB      lead                              \
+	SHLL    $(8*(value_match-value_form)), CX \
+	ORL     tag, CX                           \
+	MOVL    DX, value_start(ROW)(AX*4)        \
+	MOVL    BX, value_end(ROW)(AX*4)          \
+	MOVL    CX, value_form(ROW)(AX*4)         \
+	JMP     lead
+
+// func walkAVX2(w *walk)
+TEXT ·walkAVX2(SB), NOSPLIT, $0-8
+	MOVQ  w+0(FP), WALK
+	MOVQ  walk_text(WALK), BYTES
+	MOVQ  walk_at(WALK), AT
+	MOVQ  walk_stop(WALK), STOP
+	SHLQ  $2, STOP
+	ADDQ  walk_stops(WALK), STOP
+	IMUL3Q $member__size, walk_position(WALK), EXPECTED
+	ADDQ  walk_expected(WALK), EXPECTED
+	IMUL3Q $member__size, (walk_expected+8)(WALK), LAST
+	ADDQ  walk_expected(WALK), LAST
+	IMUL3Q $value__size, walk_row(WALK), ROW
+	ADDQ  walk_values(WALK), ROW
+	BROADCAST(0x20, X1, SPACES)
+	BROADCAST(0x50, X2, BIAS)
+	BROADCAST(0x89, X3, NINE)
+	LEAQ  walk_pending(WALK), TARGET
+	CMPB  walk_led(WALK), $0
+	MOVB  $0, walk_led(WALK)
+	JNE   value
+	PCALIGN $32
+
+lead:
+	VMOVDQU (BYTES)(AT*1), Y0
+	CMPQ    EXPECTED, LAST
+	JAE     unexpected
+	DIFFERS(EXPECTED)
+	JNZ     unexpected
+	LEAQ    member_target(EXPECTED), TARGET
+	MOVL    member_size(EXPECTED), AX
+	MOVL    member_stops(EXPECTED), BX
+	ADDQ    AX, AT
+	LEAQ    (STOP)(BX*4), STOP
+
+value:
+	CMPB (BYTES)(AT*1), $'"'
+	JNE  scalar
+	MOVL 4(STOP), BX
+	CMPB (BYTES)(BX*1), $'"'
+	JNE  haltAtValue
+	LEAQ 1(AT), DX
+	LEAQ 1(BX), AT
+	ADDQ $8, STOP
+	NOTE($TAG(const_plain, 1))
+
+scalar:
+	MOVQ AT, BX
+	CMPB (BYTES)(AT*1), $'-'
+	JEQ  negative
+
+whole:
+	DIGITS(BX)
+	LEAL -1(AX), CX
+	CMPL CX, $const_maxSafeDigits
+	JAE  literal
+	CMPB (BYTES)(BX*1), $'0'
+	JEQ  zero
+
+afterWhole:
+	ADDQ    AX, BX
+	MOVBLZX (BYTES)(BX*1), AX
+	CMPB    AX, $'.'
+	JEQ     fraction
+	ORL     $0x20, AX
+	CMPB    AX, $'e'
+	JEQ     haltAtValue
+	MOVQ    AT, DX
+	MOVQ    BX, AT
+	NOTE($TAG(const_integer, 0))
+
+negative:
+	INCQ BX
+	JMP  whole
+
+zero:
+	TESTL CX, CX
+	JZ    afterWhole
+	JMP   haltAtValue
+
+fraction:
+	INCQ    BX
+	DIGITS(BX)
+	TESTL   $(const_glance-1), AX
+	JZ      haltAtValue
+	ADDQ    AX, BX
+	MOVBLZX (BYTES)(BX*1), AX
+	ORL     $0x20, AX
+	CMPB    AX, $'e'
+	JEQ     haltAtValue
+
+bare:
+	MOVL $TAG(const_bare, 0), R14
+
+unquoted:
+	MOVQ AT, DX
+	MOVQ BX, AT
+	NOTE(R14)
+
+space:
+	INCQ AT
+	JMP  value
+
+literal:
+	LEAQ 4(AT), BX
+	MOVL (BYTES)(AT*1), AX
+	CMPB AX, $' '
+	JEQ  space
+	MOVL $TAG(const_absent, 0), R14
+	CMPL AX, $0x6c6c756e // null
+	JEQ  unquoted
+	CMPL AX, $0x65757274 // true
+	JEQ  bare
+	INCQ BX
+	CMPL AX, $0x736c6166 // fals
+	JNE  haltAtValue
+	CMPB 4(BYTES)(AT*1), $'e'
+	JEQ  bare
+	JMP  haltAtValue
+
+unexpected:
+	SIGN(AT)
+	CMPQ EXPECTED, walk_expected(WALK)
+	JEQ  first
+	CMPB AX, $','
+	JNE  endLine
+
+key:
+	// The quotes are taken from the stops, so that the look-up need not wait for SIGN.
+	CMPB    (BYTES)(BX*1), $'"'
+	JNE     halt
+	MOVL    (STOP), DX
+	MOVL    4(STOP), R14
+	CMPB    (BYTES)(R14*1), $'"'
+	JNE     halt
+	MOVQ    R14, CX
+	SUBQ    DX, CX
+	CMPQ    CX, $const_glance
+	JA      halt
+	INCQ    R14
+	VMOVDQU (BYTES)(R14*1), Y0
+	SIGN(R14)
+	CMPB    AX, $':'
+	JNE     halt
+
+	LEAQ    1(BYTES)(DX*1), DX
+	VMOVDQU (DX), Y0
+	XORL    AX, AX
+	SUBQ    $8, CX
+	CMOVQGT CX, AX             // where the last word begins
+	MOVQ    (DX)(AX*1), R14
+	SUBQ    CX, AX
+	SHLL    $3, AX             // the unused bits of a word
+	SHLXQ   AX, (DX), DX
+	SHLXQ   AX, R14, R14
+	ROLQ    $29, R14
+	ADDQ    R14, DX
+	MOVQ    $const_keyHashFactor, AX
+	IMULQ   AX, DX
+	SHRQ    $48, DX
+	MOVQ    (walk_known+8)(WALK), CX
+	DECQ    CX
+
+probe:
+	ANDQ   CX, DX
+	IMUL3Q $member__size, DX, TARGET
+	ADDQ   walk_known(WALK), TARGET
+	INCQ   DX
+	DIFFERS(TARGET)
+	JNZ    probe
+	CMPL   member_size(TARGET), $0
+	JEQ    halt
+	ADDQ   $member_target, TARGET
+	MOVQ   BX, AT
+	ADDQ   $8, STOP
+	JMP    value
+
+first:
+	CMPB AX, $'{'
+	JEQ  key
+	JMP  halt
+
+endLine:
+	CMPB    AX, $'}'
+	JNE     halt
+	MOVQ    walk_row(WALK), DX
+	CMPQ    DX, (walk_ends+8)(WALK)
+	JAE     halt
+	MOVBLZX walk_lineEnd(WALK), AX
+	CMPB    AX, (BYTES)(BX*1)
+	JEQ     ended
+	CMPB    (BYTES)(BX*1), $'\r'
+	JNE     halt
+	CMPB    AX, 1(BYTES)(BX*1)
+	JNE     halt
+	ADDQ    $4, STOP
+
+ended:
+	MOVL   (STOP), AT
+	INCQ   AT
+	ADDQ   $4, STOP
+	IMUL3Q $Extent__size, DX, AX
+	ADDQ   walk_ends(WALK), AX
+	INCQ   DX
+	MOVQ   AT, Extent_Bytes(AX)
+	MOVQ   DX, Extent_Lines(AX)
+	MOVQ   DX, walk_row(WALK)
+	ADDQ   $value__size, ROW
+	MOVQ   walk_expected(WALK), EXPECTED
+	CMPQ   DX, (walk_ends+8)(WALK)
+	JEQ    halt
+	CMPQ   AT, walk_until(WALK)
+	JB     lead
+	JMP    halt
+
+haltAtValue:
+	MOVQ (TARGET), AX
+	MOVQ AX, walk_pending(WALK)
+	MOVB $1, walk_led(WALK)
+
+halt:
+	MOVQ AT, walk_at(WALK)
+	SUBQ walk_stops(WALK), STOP
+	SHRQ $2, STOP
+	MOVQ STOP, walk_stop(WALK)
+	SUBQ walk_expected(WALK), EXPECTED
+	SHRQ $6, EXPECTED
+	MOVQ EXPECTED, walk_position(WALK)
+	VZEROUPPER
+	RET
