@@ -29,10 +29,10 @@ lint: ## Run go vet and golangci-lint
 bench: build ## Measure the real server against its targets, beside Flink and DuckDB; BENCH_FLAGS=-h lists the suites
 	$(BENCH) $(BENCH_FLAGS)
 
-profile: build ## Write the profile that guides the server's build, from a few minutes of varied work
+profile: build ## Write the profile that guides the server's build, from two minutes of varied work
 	rm -rf .cache/profiles
 	$(BENCH) -profile .cache/profiles -flink=false -duckdb=false -check=false -runs 1 \
-		-events 2000000 -latency 3s -memory 16MiB -soak 40s -views 50 $(PROFILE_FLAGS) nexmark untidy yahoo kafka latency spill soak
+		-events 2000000 -latency 3s -soak 40s -views 50 $(PROFILE_FLAGS) nexmark untidy yahoo kafka latency soak
 	$(GO) tool pprof -proto -output $(PGO) .cache/profiles/*.pprof
 
 dist: ## Write release archives for PLATFORMS to dist/, with their checksums

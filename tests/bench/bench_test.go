@@ -132,3 +132,29 @@ func TestSmallestHeap(t *testing.T) {
 		}
 	}
 }
+
+// TestFlinkIsStarved has a script stand in for the peers', which prints a line of that one's form.
+func TestFlinkIsStarved(t *testing.T) {
+	b := &bench{peers: t.TempDir(), cache: t.TempDir(), events: 1000}
+	must(t, os.WriteFile(b.peerScript(), []byte(`
+		echo $HEAP >> "$PEERS_DIR/tried"
+		case $HEAP in 48m|64m|96m) exit 1;; endless) sleep 600 & wait;; esac
+		printf 'engine query\nflink %s 920 4.1 2.0 1.5 2.250 613 408 666 300 7 ok\n' $1`), 0o644))
+	for range 2 {
+		heap, m, err := b.leanestFlink(t.Context(), queries[0])
+		want := measurement{rowsIn: 920, rowsOut: 7, wall: 1500 * time.Millisecond, cpu: 2250 * time.Millisecond, peak: 300 << 20}
+		if err != nil || heap != "128m" || m != want {
+			t.Fatalf("got %q, %+v, %v", heap, m, err)
+		}
+	}
+	if tried, _ := os.ReadFile(filepath.Join(b.cache, "tried")); string(tried) != "512m\n128m\n64m\n96m\n128m\n" {
+		t.Errorf("tried %q", tried)
+	}
+
+	// This returns only once the script's child has gone too, since that holds the output open.
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := b.runPeer(ctx, flink, queries[0], b.events, 1, "HEAP=endless"); err == nil {
+		t.Error("a run that never ends has succeeded")
+	}
+}
