@@ -68,8 +68,12 @@ func (b *bench) soak(ctx context.Context) error {
 
 		b.table("Median", "Second sixth", "Last sixth", "Ratio", "Target")
 		for i, g := range gauges {
-			early, late := median(samples[i][samplesPerStretch:2*samplesPerStretch]), median(samples[i][(stretches-1)*samplesPerStretch:])
-			b.row(g.name, g.spell(early), g.spell(late), ratio(float64(late)/float64(early)), g.target)
+			early, late := samples[i][1], samples[i][stretches-1]
+			if len(early) == 0 || len(late) == 0 { // the server was too far behind to answer
+				b.row(g.name, absent, absent, absent, g.target)
+				continue
+			}
+			b.row(g.name, g.spell(median(early)), g.spell(median(late)), ratio(float64(median(late))/float64(median(early))), g.target)
 		}
 		b.note("%d views took %s rows a second for %v, on %s cores. The last row was checkpointed %s after it was due.",
 			b.views, count(rate), length, ratio(cpu.Seconds()/elapsed.Seconds()), seconds(elapsed-length))
@@ -77,25 +81,30 @@ func (b *bench) soak(ctx context.Context) error {
 	})
 }
 
-// watch returns evenly spaced readings of each gauge, up to the end of a time.
-func watch(ctx context.Context, p *process, start time.Time, length time.Duration) ([][]int64, error) {
-	const n = stretches * samplesPerStretch
-	samples := make([][]int64, len(gauges))
-	for i := range time.Duration(n) {
+// watch returns each gauge's readings, by the stretch in which they came. It ends with the last stretch.
+func watch(ctx context.Context, p *process, start time.Time, length time.Duration) ([][stretches][]int64, error) {
+	samples := make([][stretches][]int64, len(gauges))
+	ticks := time.NewTicker(max(length/(stretches*samplesPerStretch), 100*time.Millisecond))
+	defer ticks.Stop()
+	for end := time.After(time.Until(start.Add(length))); ; {
 		select {
-		case <-time.After(time.Until(start.Add(length * (i + 1) / n))):
+		case <-ticks.C:
+		case <-end:
+			return samples, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		for j, g := range gauges {
+		for i, g := range gauges {
 			x, err := g.read(ctx, p)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", g.name, err)
 			}
-			samples[j] = append(samples[j], x)
+			if elapsed := time.Since(start); elapsed >= 0 && elapsed < length {
+				stretch := &samples[i][elapsed*stretches/length]
+				*stretch = append(*stretch, x)
+			}
 		}
 	}
-	return samples, nil
 }
 
 func median(x []int64) int64 { return slices.Sorted(slices.Values(x))[len(x)/2] }
