@@ -25,8 +25,8 @@ type demand struct {
 	total             float64
 	// lumps are the parts of total that one node must take whole.
 	lumps []float64
-	// late names a view that misses its max_latency where more nodes might help.
-	late string
+	// late is that of a view that misses its max_latency where more nodes might help.
+	late *flow.Intake
 }
 
 // chore is a part of a view's work that a fog node could take: one node's raw rows, or keys that the server has.
@@ -119,7 +119,7 @@ func (r *round) surveyView(d *demand, in flow.Intake, v *view, waits map[chore]w
 	}
 	for via := range v.lateSince {
 		if pooled(r.Member(via)) || via == "" && d.homeless > before {
-			d.late = in.Label
+			d.late = &in
 		}
 	}
 }

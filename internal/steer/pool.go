@@ -65,19 +65,28 @@ type pool struct {
 	// tight, unless it is 0, is the fill to which a missed max_latency has led.
 	tight       float64
 	tightenedAt time.Time
-	tightFor    string
+	tightFor    *flow.Intake
+	tightTarget time.Duration
 	// resized is when Online last changed, and late since when max_latency has been missed.
 	resized, late time.Time
-	more, fewer   streak
+	more          streak
+	// peaks has what has been ample within the cooldown: the most first, and then the most since each.
+	peaks []peak
 	// short is the bound that stands reported as too low.
 	short string
 }
 
-// streak is a time throughout which another number of nodes has been called for.
+// streak is a time throughout which more nodes have been called for.
 type streak struct {
 	since time.Time
 	// gap is the least by which that has differed from the present one.
 	gap int
+}
+
+// peak is the last time at which a number of nodes was not too many.
+type peak struct {
+	nodes int
+	at    time.Time
 }
 
 // Bound sets the bounds, before the first Lay.
@@ -108,17 +117,18 @@ func (r *round) size() {
 	if p.resized.IsZero() { // a restart of the server is no reason to stop any node
 		p.Needed = len(slices.DeleteFunc(slices.Clone(r.Members), func(m link.Member) bool { return !m.Ephemeral }))
 		p.Wanted, _ = p.allowed(p.Needed, d)
+		p.peaks = []peak{{p.Needed, r.at}}
 	}
 	if p.Online != d.online || p.resized.IsZero() {
 		p.Online, p.resized = d.online, r.at
 	}
-	fill := p.fill(d, r.at)
+	fill := p.fill(d, r.Intakes, r.at)
 	enough, ample := d.nodes(fill), d.nodes(fill*easy/saturated)
 	if p.capacity == 0 {
 		enough, ample = min(enough, 1), min(ample, 1)
 	}
 	p.Needed += p.more.step(enough-p.Needed, r.at, patience)
-	p.Needed -= p.fewer.step(p.Needed-ample, r.at, p.Cooldown)
+	p.Needed = min(p.Needed, p.highest(ample, r.at))
 	wanted, short := p.allowed(p.Needed, d)
 	// A cost that moves with the rows must not make the number flap.
 	if wanted > p.Wanted && p.short != "" && !p.affords(p.cost(wanted, (d.carried+d.homeless)/saturated)) {
@@ -131,6 +141,13 @@ func (r *round) size() {
 		r.decide(flow.Decision{Action: "none", Reason: fmt.Sprintf("the load needs %s, and %s", counted(p.Needed), short)})
 	}
 	p.Wanted, p.short, p.Cost = wanted, short, p.cost(wanted, d.carried+d.homeless)
+}
+
+// highest notes how many nodes are ample now, and returns the most that have been within the cooldown.
+func (p *pool) highest(ample int, now time.Time) int {
+	p.peaks = slices.DeleteFunc(p.peaks, func(old peak) bool { return old.nodes <= ample || now.Sub(old.at) >= p.Cooldown })
+	p.peaks = append(p.peaks, peak{ample, now})
+	return p.peaks[0].nodes
 }
 
 // step returns the least gap of a streak that has now lasted long enough, and otherwise 0.
@@ -146,17 +163,20 @@ func (s *streak) step(gap int, now time.Time, long time.Duration) int {
 }
 
 // fill returns the share of its capacity up to which a node is to be used. While max_latency is
-// missed with all wanted nodes at work, it is lowered so as to need one more.
-func (p *pool) fill(d demand, now time.Time) float64 {
-	if now.Sub(p.tightenedAt) > fillLife {
+// missed with all wanted nodes at work, it is lowered so as to need one more, for as long as that target stands.
+func (p *pool) fill(d demand, intakes []flow.Intake, now time.Time) float64 {
+	stands := func(in flow.Intake) bool {
+		return in.Owner.ID == p.tightFor.Owner.ID && in.Owner.Delivery.MaxLatency == p.tightTarget
+	}
+	if p.tight > 0 && (now.Sub(p.tightenedAt) > fillLife || !slices.ContainsFunc(intakes, stands)) {
 		p.tight = 0
 	}
-	if p.late = cmp.Or(p.late, now); d.late == "" {
+	if p.late = cmp.Or(p.late, now); d.late == nil {
 		p.late = time.Time{}
 	} else if now.Sub(p.late) >= patience && now.Sub(p.resized) >= settling && d.online >= p.Needed && p.capacity > 0 {
 		// Half a node of margin keeps noise from asking for two more, or none.
 		if fill := d.total / (float64(d.online) + 0.5); fill >= leastFill && fill < cmp.Or(p.tight, saturated) {
-			p.tight, p.tightenedAt, p.tightFor = fill, now, d.late
+			p.tight, p.tightenedAt, p.tightFor, p.tightTarget = fill, now, d.late, d.late.Owner.Delivery.MaxLatency
 		}
 	}
 	return cmp.Or(p.tight, saturated)
@@ -185,7 +205,7 @@ func (p *pool) describe(d demand, fill float64) string {
 		reason += fmt.Sprintf("; one is to bear %.0f%% of %s", 100*fill, planner.Amount(p.capacity, "rows/s"))
 	}
 	if p.tight > 0 {
-		reason += fmt.Sprintf(", since %s missed its max_latency", p.tightFor)
+		reason += fmt.Sprintf(", since %s missed its max_latency", p.tightFor.Label)
 	}
 	return reason
 }

@@ -294,3 +294,33 @@ func TestAModelWhoseStatesCostMoreStaysInTheServer(t *testing.T) {
 	c.pass(int(recallLife.Seconds()))
 	c.wantOnPods()
 }
+
+func TestPodsGoAfterOneCooldown(t *testing.T) {
+	c := newCloud(t, training, Bounds{Max: 50})
+	c.settle(2000, 10, 12)
+	c.rate = 100
+	c.pass(85)
+	if p := c.controller.Pool(); p.Wanted != 1 {
+		t.Errorf("25 seconds after the cooldown the pool is %+v", p)
+	}
+}
+
+func TestATrickleDoesNotMakeNodesLookSmall(t *testing.T) {
+	c := newCloud(t, training, Bounds{Min: 1, Max: 500})
+	c.pod, c.perRow, c.perState = flow.Resources{}, 10*time.Microsecond, 5*time.Millisecond
+	c.settle(2, 1, 1)
+	c.rate = 10_000 // which one pod bears
+	for range 60 {
+		if c.pass(1); c.controller.Pool().Wanted > 2 {
+			t.Fatalf("the pool has grown to %+v: %v", c.controller.Pool(), c.decisions)
+		}
+	}
+}
+
+func TestPodsForATargetGoWithIt(t *testing.T) {
+	c := newCloud(t, training, Bounds{Max: 50})
+	c.slowAbove = 450
+	c.settle(350, 4, 7)
+	c.Intakes[0].Owner.Delivery.MaxLatency = 0
+	c.settle(350, 2, 3)
+}
