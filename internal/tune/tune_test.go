@@ -252,3 +252,16 @@ func TestTheHeaviestViewThatMayLeaveOutgrowsTheServer(t *testing.T) {
 	heavy.AutoEngine = false
 	want(1000)
 }
+
+func TestASinkWhoseDestinationIsDownSlowsNobody(t *testing.T) {
+	w := newWorld(t)
+	sink := w.add("sink", 300*time.Millisecond, stream{rate: 1000, perRow: 1e-6, sink: true})
+	w.add("bulk", 0, backlog)
+	w.pass(60)
+	sink.stuck = time.Minute
+	if made := w.pass(60); len(made) != 1 {
+		t.Errorf("want only the miss to be reported, got %q", made)
+	} else {
+		w.want(made, "sink", "target missed", "delivered nothing")
+	}
+}

@@ -41,6 +41,9 @@ type view struct {
 	// here and fromNodes are the two parts of the 99th percentile, or 0 if there were no rows.
 	here, fromNodes time.Duration
 
+	// stuck is set for a sink that has delivered nothing, although rows are long overdue. No setting cures that.
+	stuck bool
+
 	// cost has the seconds of an epoch by its rows. It is fitted once epochs have been large enough to tell.
 	cost line
 	// amplification is the rows that it takes in for each that comes to its roots.
@@ -116,6 +119,7 @@ func (v *view) observe(d *flow.DataflowReading, m *measurement) {
 	}
 
 	l := latency{here: d.Delays}
+	v.stuck = d.Waited > max(v.target(), period) && d.Delays.P99() == 0
 	if d.Waited > v.target() && v.target() > 0 {
 		l.waited = d.Waited
 	}
@@ -170,7 +174,7 @@ func (v *view) p99() time.Duration {
 }
 
 // pressed reports whether the last round came near to missing the target within the server.
-func (v *view) pressed() bool { return v.target() > 0 && v.here > v.share(tight) }
+func (v *view) pressed() bool { return v.target() > 0 && v.here > v.share(tight) && !v.stuck }
 
 // judge holds a view's latency against its target. It corrects for what the costs do not explain,
 // and reports a miss.
@@ -205,6 +209,8 @@ func (r *round) judge(v *view) {
 func (r *round) cause(v *view) string {
 	busiest := slices.MaxFunc(r.all, func(a, b *view) int { return cmp.Compare(a.epoch(), b.epoch()) })
 	switch c := &r.checkpoints; {
+	case v.stuck:
+		return "it has delivered nothing for a while; hw.sinks has any error"
 	case v.behind:
 		return fmt.Sprintf("its input comes faster than the %.0f rows a second that it takes in", v.rate)
 	case v.fromNodes > v.here:

@@ -37,6 +37,8 @@ type stream struct {
 	// gain returns the speedup of some goroutines.
 	gain func(goroutines int) float64
 	sink bool
+	// stuck is how long a sink has delivered nothing.
+	stuck time.Duration
 	// history is set while its rows are that.
 	history bool
 	// link is the time from its nodes, apart from the gathering, if it has any.
@@ -108,7 +110,9 @@ func (w *world) second() measurement {
 		w.epoch(&m, int(8*(w.now-began)), pause+2*took)
 	}
 	for i, s := range w.streams {
-		s.p99 = m.Dataflows[i].Delays.P99()
+		if s.p99 = m.Dataflows[i].Delays.P99(); s.stuck > 0 {
+			m.Dataflows[i].Delays, m.Dataflows[i].Waited = flow.Delays{}, s.stuck
+		}
 	}
 	m.span = seconds(w.now - began)
 	return m
