@@ -41,9 +41,9 @@ type Job struct {
 	checkpoint time.Duration
 	latency    time.Duration
 
-	more, fewer, sooner, later, troubled, turning spell
-	// slots is the most cautious of the numbers that the present spell has called for.
-	slots int
+	more, fewer, sooner, later, calm, troubled, turning spell
+	// slots is what the present spell has called for: on average over its steps if it is for more, and else at most.
+	slots, steps float64
 	// missed and limited are set while a missed target, or a lack of slots or money, stands reported.
 	missed, limited bool
 }
@@ -94,7 +94,8 @@ func (j *Job) Step(reading JobReading, say func(action, reason string)) engines.
 	if steady {
 		r.learn()
 	} else {
-		j.usage, j.more, j.fewer, j.sooner, j.later = engines.Usage{}, spell{}, spell{}, spell{}, spell{}
+		j.usage, j.fedAt = engines.Usage{}, time.Time{}
+		j.more, j.fewer, j.sooner, j.later, j.calm = spell{}, spell{}, spell{}, spell{}, spell{}
 	}
 	if r.judge(steady); steady {
 		r.tuneSlots()
@@ -109,20 +110,25 @@ func (j *Job) Status() Status {
 }
 
 func (r jobRound) learn() {
-	if r.Checkpoint > 0 {
+	// A checkpoint waits behind any backlog, and then says nothing of what it costs.
+	calm := r.calm.lasted(r.usage != engines.Usage{} && max(r.busy(), r.usage.Serial) <= usable, r.At)
+	if r.Checkpoint > 0 && calm > r.Checkpoint+r.tuned.CheckpointInterval {
 		r.checkpoint = (7*cmp.Or(r.checkpoint, r.Checkpoint) + r.Checkpoint) / 8
+	}
+	if r.fedAt.IsZero() {
+		r.fed, r.fedAt = r.Fed, r.At
 	}
 	if r.Usage == nil {
 		return
 	}
 	r.usage, r.offered = *r.Usage, r.Usage.Rate
-	if span := r.At.Sub(r.fedAt).Seconds(); !r.fedAt.IsZero() && span > 0 && r.busy() > usable {
+	if span := r.At.Sub(r.fedAt).Seconds(); span > 0 && r.busy() > usable {
 		if r.offered = float64(r.Fed-r.fed) / span; len(r.View.Job.Reads) > 0 {
 			r.offered = max(r.offered, r.Usage.Rate)
 		}
 	}
 	r.fed, r.fedAt = r.Fed, r.At
-	if r.cost.learn(r.usage.Rate, r.usage.Slots); r.usage.Rate >= tellingRows {
+	if r.cost.learn(r.usage.Rate, r.usage.Slots); r.usage.Rate >= tellingRows || r.busy() >= leastFill {
 		r.cost.fit(r.usage.Rate)
 	}
 }
@@ -156,26 +162,28 @@ func (r jobRound) fill() float64 {
 
 func (r jobRound) tuneSlots() {
 	present, fill := r.tuned.Parallelism, r.fill()
-	strain, needed := r.demand()/float64(present)/fill, int(min(max(math.Ceil(r.demand()/fill), 1), catalog.MostParallelism))
+	strain, needed := r.demand()/float64(present)/fill, r.demand()/fill
 	open := r.pins.Parallelism == 0 && r.usage != engines.Usage{}
 	more, fewer := r.more.lasted(open && strain > strainedAt, r.At), r.fewer.lasted(open && strain < slackAt && r.busy() <= usable, r.At)
 	switch {
 	case more > 0:
-		r.slots = min(r.slots, needed)
+		r.steps++
+		r.slots += (needed - r.slots) / r.steps
 	case fewer > 0:
 		r.slots = max(r.slots, needed)
 	default:
-		r.slots, r.limited = needed, r.limited && strain > strainedAt
+		r.slots, r.steps, r.limited = needed, 0, r.limited && strain > strainedAt
 	}
 	if more < r.patience() && fewer < saveAfter {
 		return
 	}
-	r.more.since, r.fewer.since = r.At, r.At
+	wanted := int(min(max(math.Ceil(r.slots), 1), catalog.MostParallelism))
+	r.more, r.fewer = spell{}, spell{}
 	reason := fmt.Sprintf("%.0f rows a second keep %.3g slots busy, and each may be so for %.0f%% of the time", r.offered, r.demand(), 100*fill)
 	if r.cost.fitted() {
 		reason = fmt.Sprintf("a row costs %v, so %s", shown(seconds(r.cost.slope)), reason)
 	}
-	switch possible := min(r.slots, present+r.Free, r.Affordable); {
+	switch possible := min(wanted, present+r.Free, r.Affordable); {
 	case possible > present || fewer > 0 && possible < present:
 		r.say(fmt.Sprintf("rescale the job from %d to %d slots", present, possible), reason)
 		r.tuned.Parallelism = possible
@@ -184,7 +192,7 @@ func (r jobRound) tuneSlots() {
 		if r.Affordable <= present {
 			bound = fmt.Sprintf("the budget pays for %d", r.Affordable)
 		}
-		r.say("none", fmt.Sprintf("%s; it needs %d, and %s", reason, r.slots, bound))
+		r.say("none", fmt.Sprintf("%s; it needs %d, and %s", reason, wanted, bound))
 		r.limited = true
 	}
 }

@@ -12,6 +12,7 @@ import (
 )
 
 // cluster runs one fed job on a simulated clock. A row costs it 10 µs, and a restart three seconds.
+// Its checkpoints wait behind its backlog.
 type cluster struct {
 	*testing.T
 	job Job
@@ -44,7 +45,7 @@ func (c *cluster) pass(rate float64, length time.Duration, slots int, interval t
 		}
 		taken := min(c.backlog, float64(want.Parallelism)/perRow)
 		c.backlog -= taken
-		c.State, c.Checkpoint, c.Waited = engines.Running, c.took, seconds(c.backlog/rate)
+		c.State, c.Checkpoint, c.Waited = engines.Running, c.took+seconds(c.backlog/taken), seconds(c.backlog/rate)
 		c.Usage = &engines.Usage{Rate: taken, Slots: taken * perRow, Serial: c.serial}
 	}
 	said := strings.Join(c.said, "\n")
@@ -95,7 +96,7 @@ func TestAJobFollowsItsOptions(t *testing.T) {
 	c.pass(100_000, time.Hour, 2, engines.ShortestInterval, "^set the job's checkpoint_interval to 200ms.*\ntarget missed: .*they spend 625ms outside it.*$")
 	c.View.Delivery.MaxLatency, c.View.Tuning.CheckpointInterval = 10*time.Second, 3400*time.Millisecond
 	// With the interval pinned, only more slots can shorten the wait.
-	c.pass(100_000, time.Hour, 5, 3400*time.Millisecond, "^target missed.*\nrescale the job from 2 to 5 .*20% of the time\ntarget met.*$")
+	c.pass(95_000, time.Hour, 5, 3400*time.Millisecond, "^target missed.*\nrescale the job from 2 to 5 .*20% of the time\ntarget met.*$")
 	c.View.Tuning.CheckpointInterval = 0
 	c.pass(100_000, time.Minute, 5, 2460*time.Millisecond, "^set the job's checkpoint_interval to 2.46s.*$")
 
