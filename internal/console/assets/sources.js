@@ -63,7 +63,8 @@ export function open(page, { choice, signal }) {
       chosen && card(`Readers of ${choice}`, table([["Node", (row) => row.node], ...columns], chosen.readers)));
     show(below, card("Sinks", sinks.length ? table(sinkColumns, sinks) : empty("No sinks yet", code("CREATE SINK"), " sends a query's results elsewhere.")));
 
-    const moving = sources.filter(({ rate }) => rate != null).slice(0, mostSeries);
+    // Idle sources would take the lines that busy ones need.
+    const moving = sources.filter(({ source, rate }) => rate > 0 || past.some(({ rates }) => rates.get(source) > 0)).slice(0, mostSeries);
     if (moving.length) past.push({ at: moving[0].now, rates: new Map(moving.map(({ source, rate }) => [source, rate])) });
     if (past.length > 300) past.shift();
     trend.hidden = !moving.length || past.length < 2;

@@ -20,9 +20,9 @@ export class Layout {
     this.furthest = Math.max(0, ...nodes.map((node) => roundTrip(node) ?? 0));
     for (const node of nodes) {
       const [x, y] = this.#axes.map((axis) => (node.coordinate ? dot(axis, node.coordinate) : 0));
-      const angle = x || y ? Math.atan2(y, x) : scatter(node.name);
+      node.angle = x || y ? Math.atan2(y, x) : node.kind === "engine" ? (this.#placed.get(node.name)?.angle ?? clearestAngle(nodes)) : scatter(node.name);
       const trip = node.kind === "server" ? 0 : (roundTrip(node) ?? (1.1 * this.furthest || 1));
-      [node.x, node.y] = [trip * Math.cos(angle), trip * Math.sin(angle)];
+      [node.x, node.y] = [trip * Math.cos(node.angle), trip * Math.sin(node.angle)];
     }
     const [across, down] = this.#fit(nodes);
     this.unit = Math.min(room[0] / (across.most - across.least), room[1] / (down.most - down.least));
@@ -66,6 +66,14 @@ const normal = (vector) => vector.map((x) => x / Math.hypot(...vector));
 // roundTrip is what the coordinate says of the way to the server: a distance, and then a height.
 export function roundTrip({ coordinate }) {
   return coordinate ? Math.hypot(...coordinate.slice(0, -1)) + coordinate.at(-1) : null;
+}
+
+// clearestAngle is for an engine of which only the distance is known. On a node's way to the server, it would seem to relay.
+function clearestAngle(nodes) {
+  const angles = nodes.filter(({ kind, angle }) => kind !== "server" && angle !== undefined).map(({ angle }) => Math.atan2(Math.sin(angle), Math.cos(angle))).sort((a, b) => a - b);
+  const gaps = angles.map((angle, i) => (angles[i + 1] ?? angles[0] + 2 * Math.PI) - angle);
+  const widest = gaps.indexOf(Math.max(...gaps));
+  return angles.length ? angles[widest] + gaps[widest] / 2 : 0;
 }
 
 // scatter gives an angle that follows from a name.
