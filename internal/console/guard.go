@@ -42,7 +42,8 @@ func (c Config) isOwnHost(host string) bool {
 func isCrossOrigin(req *http.Request) bool {
 	if origin := req.Header.Get("Origin"); origin != "" {
 		from, err := url.Parse(origin)
-		if err != nil || from.Host == "" || !strings.EqualFold(from.Host, req.Host) {
+		// A page with HTTPS may reach a server without, through a proxy. The reverse is another site.
+		if err != nil || from.Host == "" || !strings.EqualFold(from.Host, req.Host) || req.TLS != nil && from.Scheme != "https" {
 			return true
 		}
 	}
