@@ -37,6 +37,9 @@ func (s *sqlSession) set(stmt *ast.Set) (*session.Result, error) {
 		s.warn(sqlerr.From(s.requireBlock("SET LOCAL")))
 	}
 	for _, each := range stmt.Settings {
+		if each.Name == "hw_max_age" {
+			s.glance.Store(nil)
+		}
 		apply := func() error { return s.assign(each.Name, each.Value) }
 		if stmt.Default {
 			apply = func() error { return s.restore(each.Name) }

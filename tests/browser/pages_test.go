@@ -68,6 +68,13 @@ func TestKilledNodeGoesOffline(t *testing.T) {
 	s.startNode("north")
 	kill := s.startNode("south")
 	p.see(".summary", "2 online")
+	// Without a fog node to measure, nodes have no direction, and are spread around the server.
+	s.await("SELECT count(coordinate) = 2 FROM hw.nodes")
+	p.evaluate(`Promise.all([import("/assets/map/scene.js"), import("/assets/database.js")]).then(async ([{ readScene }, { lookAgain }]) => {
+		await lookAgain();
+		window.scene = await readScene(null, { of() {} });
+	})`)
+	p.holds(`window.scene?.nodes.slice(1).every((node) => node.trip > 0 && !node.coordinate)`)
 	s.sql(`CREATE SOURCE readings (ts timestamptz, sensor text, WATERMARK FOR ts AS ts) WITH (connector = 'generator', rate = 50, nodes = 'role=gateway');
 		CREATE MATERIALIZED VIEW counts AS SELECT window_end, count(*) FROM tumble(readings, ts, INTERVAL '1 second') GROUP BY window_end EMIT ON WINDOW CLOSE`)
 	p.visit("Dataflows")
@@ -109,7 +116,8 @@ func TestMapOfAThousandNodes(t *testing.T) {
 		INSERT INTO made_up.placements (view, fragment, role, node, parent, bytes_sent)
 		SELECT 'wide', 1, CASE WHEN n <= 20 THEN 'merge' ELSE 'partial' END, 'node-' || n, CASE WHEN n <= 20 THEN 'server' ELSE 'node-' || (n - 1) % 20 + 1 END, n
 		FROM generate_series(1, 1000) AS n;
-		INSERT INTO made_up.links (from_node, to_node, bytes_sent) SELECT node, parent, bytes_sent FROM made_up.placements`)
+		INSERT INTO made_up.links (from_node, to_node, bytes_sent) SELECT node, parent, bytes_sent FROM made_up.placements;
+		INSERT INTO made_up.links (from_node, to_node, rtt_ms) VALUES ('node-777', 'server', 8000)`)
 	p := s.open("map/wide", `const send = WebSocket.prototype.send;
 		WebSocket.prototype.send = function (text) { send.call(this, text.replace(/hw\.(nodes|links|placements)/g, "made_up.$1")) }`)
 	p.see(".summary", "996 online", "4 offline")
@@ -117,9 +125,19 @@ func TestMapOfAThousandNodes(t *testing.T) {
 	p.holds(painted("bad"))
 	p.fill("input[type=search]", "node-777")
 	p.click(".nodes .item", "node-777")
-	p.see(".details", "region=17", "partial", "to node-17")
+	p.see(".details", "region=17", "partial", "to node-17", "Round trip 8 s")
 	s.sql("DELETE FROM made_up.nodes WHERE name = 'node-17'")
 	p.see(".summary", "995 online")
+}
+
+func TestOneSlowNodeLeavesTheOthersRoom(t *testing.T) {
+	p := newSite(t, server.Config{}).open("map")
+	p.evaluate(`import("/assets/map/layout.js").then(({ Layout }) => {
+		const nodes = [0, 20, 30, 40, 50, 60, 8000].map((ms) => ({ name: "n" + ms, kind: ms ? "edge" : "server", trip: ms, coordinate: [ms, 0, 0, 0] }));
+		new Layout().place(nodes, [800, 600], 1);
+		window.pixels = nodes.map(({ x, y }) => Math.hypot(x - nodes[0].x, y - nodes[0].y));
+	})`)
+	p.holds(`window.pixels?.[5] > 60 && Math.abs(pixels[5] / pixels[1] - 3) < 0.01 && pixels[6] > 3 * pixels[5]`)
 }
 
 func TestModels(t *testing.T) {

@@ -214,5 +214,8 @@ func TestSchemaHwMayBeAsOldAsASessionAllows(t *testing.T) {
 	c.ask(rows, `["0"]`)
 	s.sql("INSERT INTO t VALUES (1)")
 	c.ask(rows, `["0"]`)
-	c.ask("SET hw_max_age = 0; "+rows, `["1"]`)
+	c.ask("SET hw_max_age = '1h'; "+rows, `["1"]`)
+	s.sql("INSERT INTO t VALUES (2)")
+	c.ask(rows, `["1"]`)
+	c.ask("SET hw_max_age = 0; "+rows, `["2"]`)
 }

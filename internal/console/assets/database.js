@@ -2,11 +2,10 @@
 import { SQLError, Session } from "./session.js";
 import { kindOf, parse } from "./values.js";
 
-// A role's own defaults must not change what the pages' SQL means. With hw_max_age, the queries of
-// one refresh see one moment, and a busy server keeps only the first of them waiting.
+// A role's own defaults must not change what the pages' SQL means.
 const settings = {
   sql_dialect: "postgres", search_path: "public", TimeZone: "UTC", standard_conforming_strings: "on",
-  default_transaction_read_only: "on", statement_timeout: "60s", hw_max_age: "700ms",
+  default_transaction_read_only: "on", statement_timeout: "60s",
 };
 
 // Credentials stay in this page's memory, to open sessions with, and are stored nowhere.
@@ -52,6 +51,9 @@ export async function select(parts, ...values) {
   if (!wanted) throw new SQLError({ code: cancelled, message: "The page has been left." });
   return rows;
 }
+
+// lookAgain has the queries that follow see one new moment, so that a busy server keeps only the first of them waiting.
+export const lookAgain = () => select`SET hw_max_age = '1min'`;
 
 // abandon fails the queries of a page that is left, so that a slow one does not hold up the next page.
 export function abandon() {

@@ -1,4 +1,6 @@
 // Keeps a page fresh.
+import { lookAgain } from "./database.js";
+
 const slowMilliseconds = 5000;
 
 // trouble shows a message above the page, or takes it away.
@@ -16,8 +18,8 @@ export function poll(signal, refresh) {
       const began = performance.now();
       asked = false;
       if (!document.hidden) {
-        const slow = setTimeout(() => signal.aborted || trouble("The server is slow to answer. A view may be holding it up."), slowMilliseconds);
-        const error = await refresh().then(() => null, (error) => error);
+        const slow = setTimeout(() => signal.aborted || trouble("The server is slow to answer. It may be overloaded, or held up by a view."), slowMilliseconds);
+        const error = await lookAgain().then(refresh).then(() => null, (error) => error);
         clearTimeout(slow);
         if (!signal.aborted) trouble(error && `${error.message.replace(/\.?$/, ".")} Trying again.`);
       }

@@ -62,6 +62,7 @@ export class MapCanvas {
   // choose brings the node into sight.
   choose(name) {
     this.#chosen = name;
+    this.#place();
     const [x, y] = this.#scene.nodes.find((node) => node.name === name)?.at ?? [];
     const { clientWidth, clientHeight } = this.element;
     if (x < 0 || y < 0 || x > clientWidth || y > clientHeight) {
@@ -134,7 +135,7 @@ export class MapCanvas {
     const { nodes, links, tree } = this.#scene;
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { font: `12px ${getComputedStyle(element).fontFamily}`, textAlign: "center", textBaseline: "middle", lineCap: "round", lineJoin: "round" });
-    const marks = this.#layout.furthest > 0 ? this.#drawRings(pen, colors) : [];
+    const marks = nodes.length ? this.#drawRings(pen, colors) : [];
     const busiest = [...links, ...(tree ?? [])].reduce((most, { rate }) => Math.max(most, rate ?? 0), 1);
     const widest = Math.min(5, this.#nodeSize(this.#camera.zoom) / 2);
     const width = (least) => (rate) => least + widest * Math.sqrt(rate / busiest);
@@ -145,18 +146,19 @@ export class MapCanvas {
     drawLinks(pen, tree?.filter((link) => !isTwig(link)) ?? [], colors.accent, 1, width(1.25), true);
     for (const node of nodes.toSorted((a, b) => rank(a) - rank(b))) drawNode(pen, node, colors, tree && !node.role && node.kind !== "server", node.name === this.#chosen);
     const taken = this.#drawLabels(pen, colors);
-    for (const mark of marks.filter((mark) => !taken.some((box) => overlap(mark, box)))) write(pen, mark.text, mark.x, mark.y, colors.muted, colors.surface);
+    for (const mark of marks) {
+      if (taken.some((box) => overlap(mark, box))) continue;
+      taken.push(mark);
+      write(pen, mark.text, mark.x, mark.y, colors.muted, colors.surface);
+    }
   }
 
   // #drawRings returns a box with a text for each.
   #drawRings(pen, colors) {
     const marks = [];
     const [x, y] = this.#scene.nodes[0].at;
-    const { furthest, unit } = this.#layout;
-    const power = 10 ** Math.floor(Math.log10(furthest / 3));
-    const step = power * [5, 2, 1].find((factor) => factor * power <= furthest / 3);
-    for (let ms = step; ms < furthest + step; ms += step) {
-      const radius = ms * unit * this.#camera.zoom;
+    for (const [ms, pixels] of this.#layout.rings()) {
+      const radius = pixels * this.#camera.zoom;
       Object.assign(pen, { strokeStyle: colors.line, lineWidth: 1 }).beginPath();
       pen.arc(x, y, radius, 0, 2 * Math.PI);
       pen.stroke();

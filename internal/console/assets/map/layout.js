@@ -5,9 +5,11 @@
 const leeway = 6;
 
 export class Layout {
-  // furthest is the longest round trip, and unit the pixels of a millisecond.
-  furthest = 0;
-  unit = 1;
+  // #furthest is the longest round trip, and #unit the pixels of a millisecond. Beyond #knee, distances
+  // grow only as a logarithm, so that a few slow nodes do not squeeze all others into a dot.
+  #furthest = 0;
+  #unit = 1;
+  #knee = Infinity;
   #axes = [[1, 0.1, 0.1], [0.1, 1, 0.1]];
   #frame = null;
   // #placed has the nodes of the last call, by name.
@@ -17,23 +19,38 @@ export class Layout {
   place(nodes, room, spacing) {
     const points = nodes.filter(({ coordinate }) => coordinate).map(({ coordinate }) => coordinate.slice(0, -1));
     this.#turn(points);
-    this.furthest = Math.max(0, ...nodes.map((node) => roundTrip(node) ?? 0));
+    const trips = nodes.map(({ trip }) => trip).filter((trip) => trip > 0).sort((a, b) => a - b);
+    const usual = trips[Math.floor(0.75 * (trips.length - 1))] ?? Infinity;
+    if (usual > this.#knee || usual < this.#knee / 4) this.#knee = roundDown(3 * usual) || Infinity;
+    this.#furthest = trips.at(-1) ?? 0;
     for (const node of nodes) {
       const [x, y] = this.#axes.map((axis) => (node.coordinate ? dot(axis, node.coordinate) : 0));
       node.angle = x || y ? Math.atan2(y, x) : node.kind === "engine" ? (this.#placed.get(node.name)?.angle ?? clearestAngle(nodes)) : scatter(node.name);
-      const trip = node.kind === "server" ? 0 : (roundTrip(node) ?? (1.1 * this.furthest || 1));
-      [node.x, node.y] = [trip * Math.cos(node.angle), trip * Math.sin(node.angle)];
+      const distance = node.kind === "server" ? 0 : node.trip ? this.#bend(node.trip) : 1.1 * this.#bend(this.#furthest) || 1;
+      [node.x, node.y] = [distance * Math.cos(node.angle), distance * Math.sin(node.angle)];
     }
     const [across, down] = this.#fit(nodes);
-    this.unit = Math.min(room[0] / (across.most - across.least), room[1] / (down.most - down.least));
+    this.#unit = Math.min(room[0] / (across.most - across.least), room[1] / (down.most - down.least));
     for (const node of nodes) {
-      [node.x, node.y] = [[node.x, across], [node.y, down]].map(([at, { least, most }]) => (at - (least + most) / 2) * this.unit);
+      [node.x, node.y] = [[node.x, across], [node.y, down]].map(([at, { least, most }]) => (at - (least + most) / 2) * this.#unit);
       const last = this.#placed.get(node.name);
       node.measured = [node.x, node.y];
       if (last && node.kind !== "server" && Math.hypot(node.x - last.measured[0], node.y - last.measured[1]) < leeway) [node.x, node.y, node.measured] = [last.x, last.y, last.measured];
     }
     for (let round = 0; round < 12; round++) part(nodes, spacing);
     this.#placed = new Map(nodes.map((node) => [node.name, node]));
+  }
+
+  // rings gives round trips to mark, each with its radius in pixels.
+  rings() {
+    const [trips, step] = [[], roundDown(Math.min(this.#furthest, this.#knee) / 3)];
+    const [even, factor] = [this.#furthest > 2 * this.#knee ? this.#knee / 2 : step, this.#furthest > 30 * this.#knee ? 10 : 2];
+    for (let ms = 0; ms < this.#furthest; trips.push(ms)) ms = ms + even / 2 < this.#knee ? Math.min(ms + even, this.#knee) : ms * factor;
+    return trips.map((ms) => [ms, this.#bend(ms) * this.#unit]);
+  }
+
+  #bend(trip) {
+    return trip <= this.#knee ? trip : this.#knee * (1 + Math.log(trip / this.#knee));
   }
 
   // #turn finds the two principal axes by power iteration. It starts from the last ones, so the map does not flip.
@@ -55,7 +72,7 @@ export class Layout {
     const slack = 0.06 * Math.max(...ranges.map(({ least, most }) => most - least)) || 1;
     const wanted = ranges.map(({ least, most }) => ({ least: least - slack, most: most + slack }));
     const near = (range, i) => Math.abs(range.least - wanted[i].least) < slack && Math.abs(range.most - wanted[i].most) < slack;
-    if (!this.#frame?.every(near)) this.#frame = this.furthest > 0 ? wanted : null;
+    if (!this.#frame?.every(near)) this.#frame = this.#furthest > 0 ? wanted : null;
     return this.#frame ?? wanted;
   }
 }
@@ -63,9 +80,10 @@ export class Layout {
 const dot = (a, b) => a.reduce((total, x, i) => total + x * b[i], 0);
 const normal = (vector) => vector.map((x) => x / Math.hypot(...vector));
 
-// roundTrip is what the coordinate says of the way to the server: a distance, and then a height.
-export function roundTrip({ coordinate }) {
-  return coordinate ? Math.hypot(...coordinate.slice(0, -1)) + coordinate.at(-1) : null;
+// roundDown gives 1, 2 or 5 times a power of ten.
+function roundDown(x) {
+  const power = 10 ** Math.floor(Math.log10(x));
+  return power * ([5, 2].find((factor) => factor * power <= x) ?? 1);
 }
 
 // clearestAngle is for an engine of which only the distance is known. On a node's way to the server, it would seem to relay.

@@ -7,7 +7,6 @@ import { choose, code, empty, figures, status, table } from "../parts.js";
 import { poll } from "../poll.js";
 import { Rates } from "../rates.js";
 import { MapCanvas } from "./canvas.js";
-import { roundTrip } from "./layout.js";
 import { readScene } from "./scene.js";
 
 const mostListed = 100;
@@ -30,7 +29,7 @@ function details(node, links) {
     node.labels && h("p", { class: "mono" }, node.labels),
     node.kind !== "server" && figures(
       node.kind === "engine" ? ["Free slots", `${format.count(node.free_slots)} of ${format.count(node.slots)}`] : ["Load", format.rate(node.load)],
-      ["Capacity", format.rate(node.capacity)], ["Round trip", format.duration(roundTrip(node))],
+      ["Capacity", format.rate(node.capacity)], ["Round trip", format.duration(node.trip)],
       node.spool_bytes != null && ["Spool", format.bytes(node.spool_bytes)], node.dropped_rows > 0 && ["Dropped rows", format.count(node.dropped_rows)], node.role && ["Role", node.role]),
     node.error && h("p", { class: "problem" }, node.error),
     own.length > 0 && table(columns, own, 6));
