@@ -65,6 +65,7 @@ linters:
           allow:
             - github.com/headwater-sql/headwater/sql
             - github.com/headwater-sql/headwater/internal/simd
+            - github.com/headwater-sql/headwater/internal/fsync
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -76,6 +77,7 @@ linters:
           allow:
             - github.com/headwater-sql/headwater/sql
             - github.com/headwater-sql/headwater/internal/simd
+            - github.com/headwater-sql/headwater/internal/fsync
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/internal/fsync"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
@@ -203,7 +204,7 @@ func (s *sandbox) openFolder(name string, create bool) (*os.Root, error) {
 		err = root.MkdirAll(path, 0o777)
 		for dir := path; err == nil && dir != "."; {
 			dir = filepath.Dir(dir)
-			err = syncFolder(root, dir)
+			err = fsync.Folder(root.Open(dir))
 		}
 	case err == nil && !info.IsDir():
 		err = sqlerr.New(sqlerr.WrongObjectType, "it is not a folder")
@@ -212,13 +213,4 @@ func (s *sandbox) openFolder(name string, create bool) (*os.Root, error) {
 		return nil, err
 	}
 	return root.OpenRoot(path)
-}
-
-func syncFolder(root *os.Root, path string) error {
-	dir, err := root.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }

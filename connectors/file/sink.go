@@ -17,6 +17,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/internal/fsync"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/options"
 )
@@ -158,19 +159,19 @@ func (s *sink) takeOver() error {
 			return err
 		}
 	}
-	return syncFolder(s.folder, ".")
+	return fsync.Folder(s.folder.Open("."))
 }
 
 // publish makes the file of a durable marker visible, unless that has been done.
 func (s *sink) publish(m marker) error {
-	if err := syncFolder(s.folder, "."); err != nil {
+	if err := fsync.Folder(s.folder.Open(".")); err != nil {
 		return err
 	}
 	err := s.folder.Rename(s.hidden(m, temporarySuffix), fmt.Sprintf("%s%020d%s", s.prefix, m.last, s.encoding.extension))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return syncFolder(s.folder, ".")
+	return fsync.Folder(s.folder.Open("."))
 }
 
 func (s *sink) Write(ctx context.Context, last uint64, entries iter.Seq2[*column.Batch, error]) error {
@@ -191,7 +192,7 @@ func (s *sink) Write(ctx context.Context, last uint64, entries iter.Seq2[*column
 
 // commit moves the marker. It fails if the file, which nobody else should touch, is gone.
 func (s *sink) commit(next marker) error {
-	if err := syncFolder(s.folder, "."); err != nil {
+	if err := fsync.Folder(s.folder.Open(".")); err != nil {
 		return err
 	}
 	if _, err := s.folder.Lstat(s.hidden(next, temporarySuffix)); err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/connectors/format"
+	"github.com/headwater-sql/headwater/internal/fsync"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -94,12 +95,7 @@ func rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	return fsync.Folder(os.Open(filepath.Dir(to)))
 }
 
 // visible returns the paths of a folder's finished files. A folder that is missing has none.

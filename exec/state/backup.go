@@ -16,6 +16,8 @@ import (
 
 	"github.com/cockroachdb/pebble"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/headwater-sql/headwater/internal/fsync"
 )
 
 // A backup is a folder with two files. records.zst is a Zstandard stream of every record
@@ -69,7 +71,7 @@ func (s *Store) Backup(ctx context.Context, folder *os.Root) (m Manifest, err er
 	if m.Bytes, err = records.Seek(0, io.SeekCurrent); err != nil {
 		return m, err
 	}
-	if err := cmp.Or(records.Sync(), syncFolder(folder)); err != nil {
+	if err := cmp.Or(records.Sync(), fsync.Folder(folder.Open("."))); err != nil {
 		return m, err
 	}
 	m.SHA256 = hex.EncodeToString(sum.Sum(nil))
@@ -141,13 +143,5 @@ func (m Manifest) publish(folder *os.Root) error {
 	if err := folder.Rename(manifestFile+".new", manifestFile); err != nil {
 		return err
 	}
-	return syncFolder(folder)
-}
-
-func syncFolder(folder *os.Root) error {
-	dir, err := folder.Open(".")
-	if err != nil {
-		return err
-	}
-	return cmp.Or(dir.Sync(), dir.Close())
+	return fsync.Folder(folder.Open("."))
 }

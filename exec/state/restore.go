@@ -20,6 +20,8 @@ import (
 
 	"github.com/cockroachdb/pebble/vfs"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/headwater-sql/headwater/internal/fsync"
 )
 
 const (
@@ -100,7 +102,7 @@ func claim(dir string) error {
 	if len(entries) > 1 || len(entries) == 1 && entries[0].Name() != lostAndFound {
 		return errors.New("it is not empty, and a restore overwrites nothing")
 	}
-	return cmp.Or(writeNewFile(filepath.Join(dir, formatFile), []byte(restoringText+"\n")), os.Chmod(dir, 0o700), syncDirectory(vfs.Default, dir))
+	return cmp.Or(writeNewFile(filepath.Join(dir, formatFile), []byte(restoringText+"\n")), os.Chmod(dir, 0o700), fsync.Folder(os.Open(dir)))
 }
 
 // empty undoes a restore. The mark goes last.

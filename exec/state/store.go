@@ -36,6 +36,8 @@ import (
 
 	"github.com/cockroachdb/pebble"
 	"github.com/cockroachdb/pebble/vfs"
+
+	"github.com/headwater-sql/headwater/internal/fsync"
 )
 
 // FormatVersion is the layout of the data directory and of everything in it.
@@ -164,15 +166,7 @@ func createDirectory(fs vfs.FS, dir string) error {
 	if err := fs.Rename(temp, fs.PathJoin(dir, formatFile)); err != nil {
 		return err
 	}
-	return errors.Join(syncDirectory(fs, dir), syncDirectory(fs, fs.PathJoin(dir, "..")))
-}
-
-func syncDirectory(fs vfs.FS, dir string) error {
-	d, err := fs.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
+	return errors.Join(fsync.Folder(fs.OpenDir(dir)), fsync.Folder(fs.OpenDir(fs.PathJoin(dir, ".."))))
 }
 
 // Close closes the store. Nothing may be using it.
