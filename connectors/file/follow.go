@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/connectors/crew"
 )
 
 // follower is a source with follow = true. Each file is a partition from its first whole
@@ -110,12 +111,13 @@ func (f *follower) perform(ctx context.Context, logs map[string][]*task) error {
 	if err != nil {
 		return err
 	}
+	var cores crew.Cores
 	return inParallel(ctx, slices.Sorted(maps.Keys(logs)), func(ctx context.Context, log string) (err error) {
 		tasks := logs[log]
 		slices.SortFunc(tasks, func(a, b *task) int { return cmp.Compare(a.born, b.born) })
 		for _, t := range tasks {
 			if t.astray.IsZero() {
-				err = f.catchUp(ctx, box, t)
+				err = f.catchUp(ctx, &cores, box, t)
 			} else {
 				err = f.miss(t)
 			}
@@ -132,7 +134,7 @@ func (f *follower) perform(ctx context.Context, logs map[string][]*task) error {
 
 // catchUp reads what a file was seen to hold. If the file has moved on meanwhile, the next
 // scan finds out where to.
-func (f *follower) catchUp(ctx context.Context, box *sandbox, t *task) error {
+func (f *follower) catchUp(ctx context.Context, cores *crew.Cores, box *sandbox, t *task) error {
 	out, until := t.out, min(t.out.Until, t.end.records)
 	if out.From.Offset < until {
 		c, err := f.openTracked(ctx, box, &t.track)
@@ -149,7 +151,7 @@ func (f *follower) catchUp(ctx context.Context, box *sandbox, t *task) error {
 				next.version = t.stamp.version
 			}
 		}
-		switch err := c.read(ctx, out, until); {
+		switch err := c.read(ctx, cores, out, until); {
 		case isLost(err) && t.trusted && c.hasStamp(t.stamp):
 			t.done = true
 			return out.lose(err)

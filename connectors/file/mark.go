@@ -24,8 +24,11 @@ type mark struct {
 }
 
 // textMark returns the place of a window on text.
-func (w *window) textMark() mark {
-	return mark{records: w.offset, bytes: w.offset, tail: xxh3.Hash(w.behind)}
+func (w *window) textMark() mark { return markAfter(w.offset, w.behind) }
+
+// markAfter returns the place in a text that follows its last tailSize bytes.
+func markAfter(offset int64, behind []byte) mark {
+	return mark{records: offset, bytes: offset, tail: xxh3.Hash(behind)}
 }
 
 // reach moves forward to a mark, and fails unless the text before it is the same as ever.

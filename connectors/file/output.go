@@ -31,12 +31,27 @@ type output struct {
 	// annotate, if set, adds to the token of each chunk.
 	annotate func(*token)
 
-	chunk connectors.Chunk
-	// data has the columns of chunk.Batch that the file fills.
+	draft
+	// firstLine is the one from which the draft counts lines.
+	firstLine int64
+	chunk     connectors.Chunk
+}
+
+// draft is the records of a chunk that has yet to be emitted.
+type draft struct {
+	batch *column.Batch
+	// data has the columns of batch that the file fills.
 	data column.Batch
 	// origins say where the rows lie in text.
-	origins []origin
-	text    []byte
+	origins  []origin
+	text     []byte
+	rejected []rejection
+}
+
+type rejection struct {
+	linesBefore int64
+	text        []byte
+	detail      string
 }
 
 // origin is where a row came from. In a container, lines are records.
@@ -52,23 +67,25 @@ func (s *source) newOutput(r connectors.Range, name string, req connectors.ReadR
 	return o
 }
 
-// batch returns the rows of the chunk that is being filled.
-func (o *output) batch() *column.Batch {
-	if o.chunk.Batch == nil {
-		o.chunk.Batch = o.request.NewBatch()
-		o.data = column.Batch{Columns: o.data.Columns[:0]}
-		for i, v := range o.chunk.Batch.Columns {
+// rows returns the batch that records are decoded into.
+func (d *draft) rows(o *output) *column.Batch {
+	if d.batch == nil {
+		d.batch = o.request.NewBatch()
+		d.data = column.Batch{Columns: d.data.Columns[:0]}
+		for i, v := range d.batch.Columns {
 			if _, ours := o.metadata[i]; !ours {
-				o.data.Columns = append(o.data.Columns, v)
+				d.data.Columns = append(d.data.Columns, v)
 			}
 		}
 	}
-	return &o.data
+	return &d.data
 }
 
-func (o *output) reject(linesBefore int64, text []byte, detail string) {
-	o.chunk.Malformed = append(o.chunk.Malformed, connectors.Malformed{Record: o.recordAt(linesBefore, text), Detail: detail})
+func (d *draft) reject(linesBefore int64, text []byte, detail string) {
+	d.rejected = append(d.rejected, rejection{linesBefore, text, detail})
 }
+
+func (d *draft) records() int { return len(d.origins) + len(d.rejected) }
 
 func (o *output) record(row int) connectors.Record {
 	at := o.origins[row]
@@ -77,7 +94,7 @@ func (o *output) record(row int) connectors.Record {
 
 func (o *output) recordAt(linesBefore int64, text []byte) connectors.Record {
 	return connectors.Record{
-		Position: o.name + ":" + strconv.FormatInt(linesBefore+1, 10),
+		Position: o.name + ":" + strconv.FormatInt(o.firstLine+linesBefore+1, 10),
 		Payload:  bytes.TrimRight(text, "\r\n"),
 	}
 }
@@ -92,7 +109,8 @@ func (o *output) flush(at mark, lines int64, last bool) error {
 }
 
 func (o *output) send(next connectors.Position, last bool) error {
-	rows, b := o.batch().Rows, o.chunk.Batch
+	rows := o.rows(o).Rows
+	b := o.batch
 	b.Rows = rows
 	for i, name := range o.metadata {
 		if v := b.Columns[i]; v != nil && name == fileMetadata {
@@ -101,11 +119,14 @@ func (o *output) send(next connectors.Position, last bool) error {
 			}
 		} else if v != nil {
 			for _, at := range o.origins {
-				v.AppendInt(at.linesBefore + 1)
+				v.AppendInt(o.firstLine + at.linesBefore + 1)
 			}
 		}
 	}
-	o.chunk.Next, o.chunk.Last = next, last
+	o.chunk.Batch, o.chunk.Malformed, o.chunk.Next, o.chunk.Last = b, nil, next, last
+	for _, r := range o.rejected {
+		o.chunk.Malformed = append(o.chunk.Malformed, connectors.Malformed{Record: o.recordAt(r.linesBefore, r.text), Detail: r.detail})
+	}
 	err := o.emit(&o.chunk)
 	if o.discard(); err == nil {
 		o.From = next
@@ -114,7 +135,9 @@ func (o *output) send(next connectors.Position, last bool) error {
 }
 
 // discard forgets the records since the last chunk.
-func (o *output) discard() { o.chunk.Batch, o.chunk.Malformed, o.origins = nil, nil, o.origins[:0] }
+func (o *output) discard() {
+	o.batch, o.text, o.rejected, o.origins, o.firstLine = nil, nil, nil, o.origins[:0], 0
+}
 
 // end emits a chunk that passes over whatever is left of the range.
 func (o *output) end() error {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/connectors/crew"
 	"github.com/headwater-sql/headwater/connectors/format"
 	"github.com/headwater-sql/headwater/sql/options"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -136,6 +137,7 @@ func (s *source) Read(ctx context.Context, req connectors.ReadRequest, emit func
 	if err != nil {
 		return err
 	}
+	var cores crew.Cores
 	return inParallel(ctx, req.Ranges, func(ctx context.Context, r connectors.Range) error {
 		out := s.newOutput(r, r.Partition, req, emit)
 		// The files are all that the source is, so a later view must not go without one.
@@ -153,7 +155,7 @@ func (s *source) Read(ctx context.Context, req connectors.ReadRequest, emit func
 			return readError(r.Partition, err)
 		}
 		defer c.close()
-		if err = c.read(ctx, out, r.Until); isLost(err) {
+		if err = c.read(ctx, &cores, out, r.Until); isLost(err) {
 			return out.lose(err)
 		}
 		return err

@@ -265,8 +265,8 @@ func TestOverlongRecordIsSkipped(t *testing.T) {
 			len(got.malformed) != 1 || !strings.Contains(got.malformed[0], c.detail) {
 			t.Errorf("%s: %d rows, %q", c.detail, len(got.rows), got.malformed)
 		}
-		if c.name == "f.jsonl" && len(got.payloads[1]) != overlongPayload {
-			t.Errorf("the payload has %d bytes", len(got.payloads[1]))
+		if c.name == "f.jsonl" && !slices.Contains(got.payloads, long[:overlongPayload]) {
+			t.Errorf("the payloads are %.40q", got.payloads)
 		}
 	}
 }

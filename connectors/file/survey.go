@@ -95,18 +95,14 @@ func (c *content) resume(ctx context.Context, from mark) error {
 // skipWhole moves past every whole record, and leaves the rest of the text in the window.
 func (c *content) skipWhole(ctx context.Context) error {
 	for w := c.text; ctx.Err() == nil; {
-		text := w.text[:min(len(w.text), maxRecord)]
-		n := c.stream.Whole(text)
-		if n == len(text) && !endsLine(text) && (!w.final() || n < len(w.text)) {
-			n = c.stream.Whole(text[:max(n-1, 0)]) // the line goes on beyond the window
-		}
+		seen, n := min(len(w.text), maxRecord), w.whole(c.stream)
 		w.consume(n)
 		switch {
 		case n == 0 && len(w.text) > maxRecord:
 			if err := w.skipLine(ctx, c.stream.LineEnd); err != nil {
 				return err
 			}
-		case len(w.text) > maxRecord, len(text) == maxRecord && n > 0:
+		case len(w.text) > maxRecord, seen == maxRecord && n > 0:
 		case w.end != nil:
 			return w.broken()
 		default:

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/headwater-sql/headwater/connectors/format"
 )
 
 // bufferSize lets the text stay in a core's cache between reading and decoding.
@@ -72,6 +74,28 @@ func (w *window) fill() {
 	}
 	w.text = w.buffer[:n]
 }
+
+// fillElsewhere is fill in another buffer. It leaves the memory that the window had as it is.
+func (w *window) fillElsewhere(pooled *[bufferSize]byte) {
+	if w.pooled, w.buffer = pooled, pooled[:]; len(w.text) > bufferSize {
+		w.buffer = make([]byte, min(2*len(w.text), maxRecord+bufferSize))
+	}
+	w.fill()
+}
+
+// whole returns the length of the first records of the text, as far as no more text can change them.
+func (w *window) whole(stream format.Stream) int {
+	text := w.text[:min(len(w.text), maxRecord)]
+	n := stream.Whole(text)
+	if n == len(text) && !endsLine(text) && (!w.final() || n < len(w.text)) {
+		return stream.Whole(text[:max(n-1, 0)]) // the line goes on beyond the window
+	}
+	return n
+}
+
+func endsLine(text []byte) bool { return len(text) > 0 && isLineEnd(text[len(text)-1]) }
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
 
 // skipTo moves forward to an offset in the text.
 func (w *window) skipTo(ctx context.Context, offset int64) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 	"unicode/utf8"
 
 	"github.com/headwater-sql/headwater/sql/column"
@@ -13,27 +12,41 @@ import (
 
 // csvDecoder is a Stream of RFC 4180 records.
 type csvDecoder struct {
-	declared []types.Field
-	options  DecodeOptions
+	layout
 	table
 	pace
 
 	// Begin sets these.
 	splitter *splitter
-	// A record has width cells, but for empty ones after the first needed.
-	width, needed int
-	cellOf        []int // by column
-	header        []byte
-	style         numberStyle
+	csvShape
 
 	number  []byte // a number as SQL writes it
 	recoded []byte // a record in UTF-8
 }
 
-func newCSVDecoder(fields []types.Field, zone *time.Location, o DecodeOptions) *csvDecoder {
-	d, height := &csvDecoder{declared: fields, options: o}, heightFor(len(fields))
-	d.table = table{fields: newFields(fields, zone, o), values: make([]value, len(fields)*height), height: height, convertOdd: d.convertCell}
+// csvShape is what the start of a text says about its records.
+type csvShape struct {
+	// A record has width cells, but for empty ones after the first needed.
+	width, needed int
+	cellOf        []int // by column
+	header        []byte
+	style         numberStyle
+}
+
+func newCSVDecoder(l layout) *csvDecoder {
+	d, height := &csvDecoder{layout: l}, heightFor(len(l.declared))
+	d.table = table{fields: newFields(l.declared, l.zone, l.options), values: make([]value, len(l.declared)*height), height: height, convertOdd: d.convertCell}
 	return d
+}
+
+func (d *csvDecoder) Fork() Stream {
+	twin := newCSVDecoder(d.layout)
+	twin.csvShape, twin.splitter = d.csvShape, newSplitter(d.splitter.delimiter)
+	twin.splitter.padded = d.splitter.padded
+	for i := range d.fields {
+		twin.fields[i].dateOrder = d.fields[i].dateOrder
+	}
+	return twin
 }
 
 func (d *csvDecoder) LineEnd(text []byte) int { return csvLineEnd(text) }

@@ -98,6 +98,19 @@ func (d *Decoder) Decode(ctx context.Context, key, value []byte, b *column.Batch
 	return 0, judge(err)
 }
 
+// Rows does what a number of calls of Decode would, at a far lower cost. It takes leading values
+// that each give one row, whatever their keys, and returns their number. It may take none.
+func (d *Decoder) Rows(values [][]byte, b *column.Batch) int {
+	json, ok := d.values.(*jsonValues)
+	if !ok || d.envelope != "" {
+		return 0
+	}
+	d.look(b)
+	rows := json.rows(values, &d.view)
+	b.Rows, b.Weights = d.view.Rows, d.view.Weights
+	return rows
+}
+
 // look points the view at b.
 func (d *Decoder) look(b *column.Batch) {
 	d.view.Rows, d.view.Weights = b.Rows, b.Weights

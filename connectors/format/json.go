@@ -26,12 +26,12 @@ type JSONDecoder struct {
 // NewJSONDecoder returns a decoder for the declared columns. A time that names
 // no zone is taken to be in the given one.
 func NewJSONDecoder(fields []types.Field, zone *time.Location, o DecodeOptions) *JSONDecoder {
-	return newJSONDecoder(fields, zone, o, 1)
+	return newJSONDecoder(layout{fields, zone, o}, 1)
 }
 
-func newJSONDecoder(fields []types.Field, zone *time.Location, o DecodeOptions, height int) *JSONDecoder {
-	d := &JSONDecoder{scanner: newObjectScanner(newPaths(fields), height)}
-	d.table = table{fields: newFields(fields, zone, o), values: d.scanner.values, height: height, convertOdd: d.convertValue}
+func newJSONDecoder(l layout, height int) *JSONDecoder {
+	d := &JSONDecoder{scanner: newObjectScanner(newPaths(l.declared), height)}
+	d.table = table{fields: newFields(l.declared, l.zone, l.options), values: d.scanner.values, height: height, convertOdd: d.convertValue}
 	return d
 }
 

@@ -68,7 +68,7 @@ func mixedLines(random *rand.Rand, name Name) string {
 // checkWalks takes a walk and its twin through each line, with the scanner's steps between.
 func checkWalks(t *testing.T, input string) {
 	t.Helper()
-	d := newJSONDecoder(schema(mixedSchema), nil, DecodeOptions{}, 4)
+	d := newJSONDecoder(layout{declared: schema(mixedSchema)}, 4)
 	s := d.scanner
 	for rest := []byte(input + "\n"); len(rest) > 0; rest = rest[slices.Index(rest, '\n')+1:] {
 		size := strings.LastIndexByte(string(rest[:min(len(rest), 2000)]), '\n') + 1

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,11 +22,10 @@ func newJSONReader(p Part) (*PartReader, error) {
 	return &PartReader{
 		NewParser: func() Parser { return &connectParser{} },
 		newRows: func() rowDecoder {
-			d := NewJSONDecoder(p.Fields, p.Config.Zone, o)
 			if p.IsKey {
-				return jsonKeys{d}
+				return jsonKeys{NewJSONDecoder(p.Fields, p.Config.Zone, o)}
 			}
-			return jsonValues{d}
+			return &jsonValues{lines: newJSONLines(layout{p.Fields, p.Config.Zone, o}, 0)}
 		},
 	}, nil
 }
@@ -33,13 +33,31 @@ func newJSONReader(p Part) (*PartReader, error) {
 var errFramed = errors.New("the message is not JSON: it starts with a zero byte, as those with a schema in a registry do; " +
 	"if it is one, set the options format and registry")
 
-type jsonValues struct{ *JSONDecoder }
+// jsonValues reads a run of messages as lines that end in a zero byte, which JSON cannot hold.
+type jsonValues struct {
+	lines  *jsonLines
+	joined []byte
+}
 
-func (d jsonValues) decode(_ context.Context, data []byte, b *column.Batch) error {
-	if len(data) > 0 && data[0] == 0 {
+func (d *jsonValues) decode(_ context.Context, data []byte, b *column.Batch) error {
+	if d.lines.took(len(data) + 1); len(data) > 0 && data[0] == 0 {
 		return errFramed
 	}
-	return d.Decode(data, b)
+	return d.lines.decoder.Decode(data, b)
+}
+
+func (d *jsonValues) rows(messages [][]byte, b *column.Batch) int {
+	text, n := d.joined[:0], 0
+	for ; n < min(len(messages), d.lines.decoder.height) && len(text)+len(messages[n]) < d.lines.reach; n++ {
+		text = append(append(text, messages[n]...), 0)
+	}
+	if d.joined = text; n == 0 || bytes.Count(text, []byte{0}) != n {
+		return 0
+	}
+	for len(d.joined) < len(text)+walkAhead {
+		d.joined = append(d.joined, "                "...) // which spares Rows a copy
+	}
+	return len(d.lines.Rows(d.joined, len(text), n, b))
 }
 
 // jsonKeys reads objects. The key of a single column may also be its bare value, with or

@@ -42,6 +42,9 @@ func appendPlainTexts(v *column.Vector, text []byte, values []value) (n int) {
 	for ; n < len(values) && values[n].form >= plain; n++ {
 		v.AppendBytes(text[values[n].start:values[n].end])
 		if rest := values[n+1:]; len(rest) > 0 {
+			if cap(v.Data)-len(v.Data) < 2*copyStride {
+				v.Data = slices.Grow(v.Data, len(v.Data)+2*copyStride) // append's smaller steps leave far more garbage
+			}
 			offsets := slices.Grow(v.Offsets, len(rest))
 			copied := copyTexts(v.Data, offsets[len(offsets):cap(offsets)], text, rest)
 			v.Offsets, n = offsets[:len(offsets)+copied], n+copied

@@ -38,26 +38,41 @@ type Stream interface {
 	// LineEnd returns the length of text's first line with its line end, or 0
 	// if more text may be needed to tell.
 	LineEnd(text []byte) int
+	// Fork returns a Stream for another goroutine, which has begun as this one has. This one
+	// may be decoding meanwhile.
+	Fork() Stream
 }
 
 // NewStream returns a decoder of JSON Lines or CSV. A time that names no zone
 // is taken to be in the given one.
 func NewStream(name Name, fields []types.Field, zone *time.Location, o DecodeOptions) Stream {
 	if name == CSV {
-		return newCSVDecoder(fields, zone, o)
+		return newCSVDecoder(layout{fields, zone, o})
 	}
-	return &jsonLines{decoder: newJSONDecoder(fields, zone, o, heightFor(len(fields))), lineEnd: '\n', onlyUTF8: o.OnlyUTF8}
+	return newJSONLines(layout{fields, zone, o}, '\n')
+}
+
+// layout is what a decoder is made from.
+type layout struct {
+	declared []types.Field
+	zone     *time.Location
+	options  DecodeOptions
 }
 
 // jsonLines is a Stream with a JSON object on each line.
 type jsonLines struct {
+	layout
 	decoder *JSONDecoder
 	lineEnd byte
 	pace
-
-	onlyUTF8 bool
-	recoded  []byte // a record in UTF-8
+	recoded []byte // a record in UTF-8
 }
+
+func newJSONLines(l layout, lineEnd byte) *jsonLines {
+	return &jsonLines{layout: l, decoder: newJSONDecoder(l, heightFor(len(l.declared))), lineEnd: lineEnd}
+}
+
+func (j *jsonLines) Fork() Stream { return newJSONLines(j.layout, j.lineEnd) }
 
 func (j *jsonLines) Begin(head []byte, final bool) (Extent, error) {
 	if bytes.IndexByte(head, '\n') < 0 && bytes.Contains(head, []byte("}\r{")) {
@@ -128,7 +143,7 @@ func (j *jsonLines) decodeOdd(line []byte, b *column.Batch, err error) error {
 		}
 		err = j.decoder.Decode(line, b)
 	}
-	if err == nil || j.onlyUTF8 || utf8.Valid(line) {
+	if err == nil || j.options.OnlyUTF8 || utf8.Valid(line) {
 		return err
 	}
 	if j.recoded, err = fromWindows1252(j.recoded[:0], line); err != nil {

@@ -33,6 +33,8 @@ type cluster struct {
 	ctx     context.Context
 	brokers []string
 	topic   string
+	// maxRows, if set, is the size of the chunks that read asks for.
+	maxRows int
 }
 
 // newCluster uses the brokers in HEADWATER_TEST_KAFKA, or else starts some. It makes the
@@ -63,7 +65,7 @@ func newFake(t testing.TB, partitions int32, opts ...kfake.Opt) *cluster {
 	fake, err := kfake.NewCluster(opts...)
 	must(t, err)
 	t.Cleanup(fake.Close)
-	return &cluster{fake, t, patient(t), fake.ListenAddrs(), topic}
+	return &cluster{fake, t, patient(t), fake.ListenAddrs(), topic, 0}
 }
 
 func patient(t testing.TB) context.Context {

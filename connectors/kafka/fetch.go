@@ -5,31 +5,25 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headwater-sql/headwater/connectors"
-	"github.com/headwater-sql/headwater/connectors/format"
-	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/connectors/crew"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-// A fetcher holds one response at a time, and unpacks one partition of it at a
-// time. A broker exceeds the first two limits only to send a single batch.
+// A fetcher unpacks one partition of a response for each hand of its crew. A
+// broker exceeds these limits only to send a single batch.
 const (
-	fetchBytes     = 8 << 20
+	fetchBytes     = 4 << 20
 	partitionBytes = 1 << 20
-	// unpackedBytes is how much is decompressed before the rest is left for the
-	// next fetch, and maxBatchBytes is the most that one batch may hold.
-	unpackedBytes = 32 << 20
-	maxBatchBytes = 256 << 20
-	// fetchWaitMillis is how long a broker keeps a fetch while it has nothing.
-	fetchWaitMillis = 500
 )
+
+// fetchWaitMillis is how long a broker keeps a fetch while it has nothing.
+const fetchWaitMillis = 500
 
 // fetcher reads partitions from the broker that leads them.
 //
@@ -38,53 +32,79 @@ const (
 // the last stable offset, and a reader must still arrive at that end.
 type fetcher struct {
 	*reading
-	broker       *kgo.Broker
-	decompressor rationedDecompressor
-	decoder      *format.Decoder
-	columns      metadataWriter
-	// origins has the record behind each row of the present chunk.
-	origins []*kgo.Record
+	broker *kgo.Broker
+	// cursors say what has been delivered, and their copies in ahead what has been taken.
+	cursors, ahead map[int32]*cursor
+	// asking has those of ahead that are not done, in the order of the next request.
+	asking []*cursor
+	// fetched is what is left of the last response.
+	fetched []kmsg.FetchResponseTopicPartition
 }
 
-func newFetcher(r *reading, broker int32) *fetcher {
-	client := r.client
+func newFetcher(r *reading, broker int32, cursors []*cursor) *fetcher {
 	f := &fetcher{
-		reading:      r,
-		broker:       client.Broker(int(broker)),
-		decompressor: rationedDecompressor{Decompressor: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)},
-		decoder:      r.decoding.NewDecoder(),
-		columns:      metadataWriter{columns: r.metadata, topicName: r.topic},
+		reading: r,
+		broker:  r.client.Broker(int(broker)),
+		cursors: make(map[int32]*cursor, len(cursors)),
+		ahead:   make(map[int32]*cursor, len(cursors)),
 	}
-	f.decoder.SkipLost = r.request.SkipLost
+	for _, c := range cursors {
+		f.cursors[c.id], f.ahead[c.id] = c, new(*c)
+		f.asking = append(f.asking, f.ahead[c.id])
+	}
 	return f
 }
 
-func (f *fetcher) run(ctx context.Context, cursors []*cursor) error {
-	byID := make(map[int32]*cursor, len(cursors))
-	for _, c := range cursors {
-		byID[c.id] = c
+// detour halts the crew, so that something may be done to a cursor once all before is delivered.
+type detour struct {
+	ahead *cursor
+	take  func(context.Context, *cursor) error
+}
+
+func (detour) Error() string { return "a partition is not as expected" }
+
+func (f *fetcher) run(ctx context.Context, cores *crew.Cores) error {
+	for {
+		err := cores.Run(ctx, func() crew.Hand { return newPiece(f) })
+		d, ok := errors.AsType[detour](err)
+		if !ok {
+			return err
+		}
+		c := f.cursors[d.ahead.id]
+		if err := d.take(ctx, c); err != nil {
+			return err
+		}
+		*d.ahead = *c
 	}
-	for cursors = slices.DeleteFunc(cursors, (*cursor).done); len(cursors) > 0; {
-		resp, err := f.fetchRequest(cursors).RequestWith(ctx, f.broker)
+}
+
+// next returns what a response holds for the next partition, and its cursor ahead. That is nil
+// once all are done.
+func (f *fetcher) next(ctx context.Context) (*cursor, *kmsg.FetchResponseTopicPartition, error) {
+	for {
+		for len(f.fetched) > 0 {
+			p := &f.fetched[0]
+			f.fetched = f.fetched[1:]
+			if c := f.ahead[p.Partition]; c != nil && !c.done() {
+				return c, p, nil
+			}
+		}
+		if f.fetched, f.asking = nil, slices.DeleteFunc(f.asking, (*cursor).done); len(f.asking) == 0 {
+			return nil, nil, nil
+		}
+		resp, err := f.fetchRequest(f.asking).RequestWith(ctx, f.broker)
 		if err == nil {
 			err = kerr.ErrorForCode(resp.ErrorCode)
 		}
 		if err != nil {
-			return setback{err}
+			return nil, nil, setback{err}
 		}
 		for _, topic := range resp.Topics {
-			for i, p := range topic.Partitions {
-				if c := byID[p.Partition]; c != nil && !c.done() {
-					if err := f.consume(ctx, c, &topic.Partitions[i]); err != nil {
-						return err
-					}
-				}
-			}
+			f.fetched = append(f.fetched, topic.Partitions...)
 		}
 		// A broker fills its response in order, so partitions take turns to be first.
-		cursors = slices.DeleteFunc(append(cursors[1:], cursors[0]), (*cursor).done)
+		f.asking = append(f.asking[1:], f.asking[0])
 	}
-	return nil
 }
 
 func (f *fetcher) fetchRequest(cursors []*cursor) *kmsg.FetchRequest {
@@ -101,25 +121,25 @@ func (f *fetcher) fetchRequest(cursors []*cursor) *kmsg.FetchRequest {
 	return req
 }
 
-// consume emits what a response holds for one partition.
-func (f *fetcher) consume(ctx context.Context, c *cursor, p *kmsg.FetchResponseTopicPartition) error {
+// unpack returns the records that a response holds for a cursor ahead, and moves that past them.
+// It may also move past records that give nothing.
+func (f *fetcher) unpack(c *cursor, p *kmsg.FetchResponseTopicPartition, into *workspace) ([]*kgo.Record, error) {
 	switch err := kerr.ErrorForCode(p.ErrorCode); {
 	case errors.Is(err, kerr.OffsetOutOfRange):
-		return f.outOfRange(ctx, c)
+		return nil, detour{c, f.outOfRange}
 	case err != nil:
-		return setback{err}
+		return nil, setback{err}
 	}
-	f.decompressor.used, f.decompressor.refused = 0, false
-	opts := kgo.ProcessFetchPartitionOpts{Partition: c.id, Offset: c.offset, IsolationLevel: kgo.ReadCommitted()}
-	fetched, end := kgo.ProcessFetchPartition(opts, p, &f.decompressor, nil)
-	if fetched.Err != nil && !f.decompressor.refused {
-		return sqlerr.New(sqlerr.DataCorrupted, "cannot unpack the Kafka records at %s@%d: %v", c.name, end, fetched.Err)
+	opts := kgo.ProcessFetchPartitionOpts{Partition: c.id, Offset: c.offset, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{into}}
+	fetched, end := kgo.ProcessFetchPartition(opts, p, into, nil)
+	if fetched.Err != nil && !into.refused {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "cannot unpack the Kafka records at %s@%d: %v", c.name, end, fetched.Err)
 	}
 	if end == c.offset {
 		if !c.endless() && p.HighWatermark < c.until {
-			return f.fallsShort(ctx, c)
+			return nil, detour{c, f.fallsShort}
 		}
-		return nil
+		return nil, nil
 	}
 	end = min(end, c.until)
 	n, _ := slices.BinarySearchFunc(fetched.Records, end, func(r *kgo.Record, offset int64) int {
@@ -130,12 +150,8 @@ func (f *fetcher) consume(ctx context.Context, c *cursor, p *kmsg.FetchResponseT
 		records = f.start.reached(records)
 		last.seeking = len(records) == 0
 	}
-	for most := max(f.request.MaxRows, 1); len(records) > most; records = records[most:] {
-		if err := f.emitRecords(ctx, c, records[:most], c.after(records[most-1])); err != nil {
-			return err
-		}
-	}
-	return f.emitRecords(ctx, c, records, last)
+	c.place, c.begun = last, true
+	return records, nil
 }
 
 // epochAt returns the leader epoch of the batch that holds an offset. kgo tells only
@@ -152,63 +168,4 @@ func epochAt(batches []byte, offset int64) int32 {
 		batches = batches[min(12+int64(binary.BigEndian.Uint32(batches[8:])), int64(len(batches))):]
 	}
 	return unknownEpoch
-}
-
-// emitRecords emits one chunk. If a record cannot be decoded for now, that has the
-// records before it.
-func (f *fetcher) emitRecords(ctx context.Context, c *cursor, records []*kgo.Record, next place) error {
-	chunk := &connectors.Chunk{
-		Batch:  f.request.NewBatch(),
-		Record: func(row int) connectors.Record { return c.record(f.origins[row]) },
-	}
-	defer func() {
-		clear(f.origins) // they would keep the whole response in memory
-		f.origins = f.origins[:0]
-	}()
-	for i, r := range records {
-		err := f.decode(ctx, r, chunk.Batch)
-		if err == nil {
-			continue
-		}
-		if malformed, ok := errors.AsType[*format.MalformedError](err); ok {
-			chunk.Malformed = append(chunk.Malformed, connectors.Malformed{Record: c.record(r), Detail: malformed.Detail})
-			continue
-		}
-		err = fmt.Errorf("%s: %w", c.at(r.Offset), err)
-		if i == 0 {
-			return err
-		}
-		return cmp.Or(f.deliver(ctx, c, chunk, c.after(records[i-1])), err)
-	}
-	return f.deliver(ctx, c, chunk, next)
-}
-
-func (f *fetcher) decode(ctx context.Context, r *kgo.Record, b *column.Batch) error {
-	if err := f.columns.check(r); err != nil {
-		return err
-	}
-	rows, err := f.decoder.Decode(ctx, r.Key, r.Value, b)
-	f.columns.append(b, r, rows)
-	for range rows {
-		f.origins = append(f.origins, r)
-	}
-	return err
-}
-
-// rationedDecompressor refuses further batches once it has given unpackedBytes.
-type rationedDecompressor struct {
-	kgo.Decompressor
-	used    int
-	refused bool
-}
-
-var errRationUsed = errors.New("enough is decompressed for now")
-
-func (d *rationedDecompressor) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if d.refused = d.used >= unpackedBytes; d.refused {
-		return nil, errRationUsed
-	}
-	out, err := d.Decompressor.Decompress(src, codec)
-	d.used += len(out)
-	return out, err
 }

@@ -70,11 +70,11 @@ func (w *metadataWriter) check(r *kgo.Record) error {
 	return nil
 }
 
-// append completes the rows that a record has given.
-func (w *metadataWriter) append(b *column.Batch, r *kgo.Record, rows int) {
+// append completes the rows that have come from some records, one from each.
+func (w *metadataWriter) append(b *column.Batch, origins []*kgo.Record) {
 	for i := range w.columns {
 		if c := &w.columns[i]; b.Columns[c.place] != nil {
-			for range rows {
+			for _, r := range origins {
 				c.append(w, b.Columns[c.place], r)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/connectors/crew"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
@@ -27,7 +28,7 @@ func (s *source) Read(ctx context.Context, req connectors.ReadRequest, emit func
 	if err != nil {
 		return err
 	}
-	client, err := s.client(kgo.MaxDecompressBatchBytes(maxBatchBytes))
+	client, err := s.client(kgo.MaxDecompressBatchBytes(maxBatchBytes), kgo.WithPools(spareBatches))
 	if err != nil {
 		return err
 	}
@@ -107,6 +108,7 @@ func (r *reading) run(ctx context.Context, cursors []*cursor) error {
 	if err := r.settle(ctx, ids, byID); err != nil {
 		return err
 	}
+	var cores crew.Cores
 	group, ctx := errgroup.WithContext(ctx)
 	for broker, ids := range led {
 		cursors := make([]*cursor, len(ids))
@@ -115,7 +117,7 @@ func (r *reading) run(ctx context.Context, cursors []*cursor) error {
 		}
 		group.Go(func() (err error) {
 			defer sqlerr.Contain(&err)
-			return newFetcher(r, broker).run(ctx, cursors)
+			return newFetcher(r, broker, cursors).run(ctx, &cores)
 		})
 	}
 	return group.Wait()

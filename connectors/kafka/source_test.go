@@ -1,11 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -72,7 +74,7 @@ type harvest struct {
 }
 
 func (c *cluster) read(ranges ...connectors.Range) (map[string]harvest, error) {
-	const maxRows = 2
+	maxRows := cmp.Or(c.maxRows, 2)
 	var mu sync.Mutex
 	got := map[string]harvest{}
 	err := c.source(nil).Read(c.ctx, request(maxRows, ranges...), func(chunk *connectors.Chunk) error {
@@ -355,4 +357,31 @@ func TestRecordWaitsForItsSchema(t *testing.T) {
 	must(t, f.catchUp())
 	f.want("1|a")
 	f.wantLetters("@0")
+}
+
+func TestOnePartitionOnSeveralCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	c := newCluster(t, 1)
+	var values [][]byte
+	var want harvest
+	for i := range int64(12_000) {
+		value := fmt.Sprintf(`{"id":%d,"name":"%0400d"}`, i, i)
+		// Messages are decoded in runs, whose seams must not show.
+		switch i % 101 {
+		case 10:
+			value = "\n" + strings.Replace(value, ",", ",\n", 1) + "\r\n"
+		case 30, 31, 50, 70, 71, 90:
+			value = map[int64]string{30: value + "\x00" + value, 31: value + "\n" + value, 50: "", 70: `{"id":`, 71: "1}", 90: `{"id":"x"}`}[i%101]
+			values, want.malformed = append(values, []byte(value)), append(want.malformed, fmt.Sprintf("%s@%d %q", c.partition(0), i, value))
+			continue
+		}
+		values, want.ids, want.positions = append(values, []byte(value)), append(want.ids, i), append(want.positions, fmt.Sprint(c.partition(0), "@", i))
+	}
+	c.produce(c.client(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(100<<10)), 0, values...)
+	for _, c.maxRows = range []int{7, 1000} {
+		got := c.wantRange(c.span(0, 0, int64(len(values))), want.ids...)
+		if !slices.Equal(got.positions, want.positions) || !slices.EqualFunc(got.malformed, want.malformed, strings.HasPrefix) {
+			t.Errorf("in chunks of %d: %d rows and %d malformed messages, or in other places", c.maxRows, len(got.positions), len(got.malformed))
+		}
+	}
 }

@@ -1,0 +1,99 @@
+package crew
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/headwater-sql/headwater/sql/sqlerr"
+)
+
+// job counts up to pieces. Its hands call trouble in each phase.
+type job struct {
+	t                   *testing.T
+	pieces, next, hands int
+	delivered           []int
+	trouble             func(phase string, piece int) error
+}
+
+type hand struct {
+	*job
+	piece int
+}
+
+func (h *hand) Take(_ context.Context, alone bool) (bool, error) {
+	if alone && len(h.delivered) != h.next {
+		h.t.Errorf("piece %d is taken alone after %d deliveries", h.next, len(h.delivered))
+	}
+	h.piece, h.next = h.next, h.next+1
+	return h.piece < h.pieces, h.trouble("take", h.piece)
+}
+
+func (h *hand) Decode(context.Context) {
+	for range rand.IntN(5) {
+		runtime.Gosched()
+	}
+	if err := h.trouble("decode", h.piece); err != nil {
+		panic(err)
+	}
+}
+
+func (h *hand) Deliver(context.Context) error {
+	err := h.trouble("deliver", h.piece)
+	if err == nil {
+		h.delivered = append(h.delivered, h.piece)
+	}
+	return err
+}
+
+func (j *job) run(cores *Cores) error {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	err := cores.Run(j.t.Context(), func() Hand {
+		j.hands++
+		return &hand{job: j}
+	})
+	if !slices.IsSorted(j.delivered) || len(j.delivered) > 0 && j.delivered[len(j.delivered)-1] != len(j.delivered)-1 {
+		j.t.Errorf("delivered %v", j.delivered)
+	}
+	return err
+}
+
+func TestHandsFollowTheIdleCores(t *testing.T) {
+	for _, c := range []struct{ pieces, busy, hands int }{{0, 0, 1}, {1, 0, 1}, {500, 0, 4}, {500, 2, 2}, {500, 9, 1}} {
+		var cores Cores
+		cores.busy.Store(int32(c.busy))
+		j := job{t: t, pieces: c.pieces, trouble: func(phase string, piece int) error {
+			// Other partitions come and go meanwhile.
+			if change := map[int]int32{100: 9, 200: -9}[piece]; phase == "take" {
+				cores.busy.Add(change)
+			}
+			return nil
+		}}
+		if err := j.run(&cores); err != nil || len(j.delivered) != c.pieces || j.hands < c.hands || j.hands > 4 || c.hands == 1 && j.hands > 1 {
+			t.Errorf("%+v: %d hands delivered %d pieces: %v", c, j.hands, len(j.delivered), err)
+		}
+		if busy := int(cores.busy.Load()); busy != c.busy {
+			t.Errorf("%+v: %d cores are left busy", c, busy)
+		}
+	}
+}
+
+func TestAnErrorComesInItsTurn(t *testing.T) {
+	errBad := errors.New("bad")
+	for _, failing := range []string{"take", "deliver", "decode"} {
+		j := job{t: t, pieces: 100, trouble: func(phase string, piece int) error {
+			if phase == failing && piece == 50 {
+				return errBad
+			}
+			return nil
+		}}
+		err := j.run(new(Cores))
+		if failing == "decode" && (!sqlerr.Is(err, sqlerr.Internal) || len(j.delivered) > 50) ||
+			failing != "decode" && (!errors.Is(err, errBad) || len(j.delivered) != 50) {
+			t.Errorf("%s: got %v after %d pieces", failing, err, len(j.delivered))
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package file
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/headwater-sql/headwater/connectors"
+)
+
+func TestCoresDoNotChangeWhatIsRead(t *testing.T) {
+	for name, forms := range map[string][]string{
+		"f.csv": {
+			"%d,%s\n", "%d,\"%s\n7,not a row\r\n\"\n", "%d,\"\"\"\n%s\"\r", "%d,5\" %s\r\n", "\n%d,\"%s\n", "x%d,%s\n",
+		},
+		"f.jsonl": {"{\"a\":%d,\"b\":%q}\n", "{\"b\":\"\\n\",\"a\":%d,\"c\":%q}\r\n", "\n{\"a\":%d,%q\n"},
+	} {
+		random, text := rand.New(rand.NewPCG(1, 2)), []byte(map[string]string{"f.csv": "a,b\n"}[name])
+		const records = 20_000
+		for i := range records {
+			padding := random.IntN(200)
+			if i%5000 == 4000 {
+				padding = i * bufferSize / 10_000
+			}
+			text = fmt.Appendf(text, forms[random.IntN(len(forms))], i, strings.Repeat("p", padding))
+		}
+		for _, content := range []string{string(text), zstded(t, string(text))} {
+			s, err := connectors.NewSource(config(newHost(t, map[string]string{name: content}), name))
+			check(t, err)
+			read := func(cores, maxRows int, r connectors.Range) []chunk {
+				defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+				chunks, err := readRanges(t, s, maxRows, r)
+				check(t, err)
+				return chunks
+			}
+			same := func(a, b []chunk) bool {
+				x, y := join(a), join(b)
+				slices.Sort(x.payloads)
+				slices.Sort(y.payloads)
+				return reflect.DeepEqual(x, y)
+			}
+			whole := connectors.Range{Partition: name, Until: connectors.NoEnd}
+			alone, shared := read(1, 4096, whole), read(4, 50, whole)
+			if all := join(alone); len(all.payloads) < records*9/10 || len(all.malformed) == 0 || !same(alone, shared) {
+				t.Fatalf("%s: one core read %d records, and four %d or others", name, len(all.payloads), len(join(shared).payloads))
+			}
+			from, to := len(shared)/3, 2*len(shared)/3
+			if middle := read(3, 4096, connectors.Range{Partition: name, From: shared[from].next, Until: shared[to].next.Offset}); !same(middle, shared[from+1:to+1]) {
+				t.Errorf("%s: the middle differs when it is read again", name)
+			}
+		}
+	}
+}
