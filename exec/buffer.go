@@ -9,44 +9,70 @@ import (
 )
 
 // spareBatches is how many batches a buffer keeps beyond those it last needed.
-const spareBatches = 16
+const spareBatches = 4
 
 // buffer holds rows for the rest of an epoch, in batches that it reuses.
 type buffer struct {
-	all  []*column.Batch
+	// held has batches of own, and others that share vectors with an input.
+	held []*column.Batch
+	own  []*column.Batch
 	used int
 	rows int
 }
 
-func (f *buffer) batches() []*column.Batch { return f.all[:f.used] }
+func (f *buffer) batches() []*column.Batch { return f.held }
 
 func (f *buffer) reset() {
-	if keep := f.used + spareBatches; keep < len(f.all) {
-		clear(f.all[keep:])
-		f.all = f.all[:keep]
+	if keep := f.used + spareBatches; keep < len(f.own) {
+		clear(f.own[keep:])
+		f.own = f.own[:keep]
 	}
-	f.used, f.rows = 0, 0
+	clear(f.held)
+	f.held, f.used, f.rows = f.held[:0], 0, 0
 }
 
-// keep copies the given rows of b, or all if rows is nil, into a buffer.
+// keep copies the given rows of b, or all if rows is nil, into a buffer. Of a large batch, it
+// does not copy the vectors that are the input's own.
 func (w *worker) keep(f *buffer, b *column.Batch, rows []int32) error {
+	if rows == nil && w.reading != nil && 4*b.Rows > w.flow.config.BatchRows {
+		f.share(b, w.reading)
+		return w.charge(int64(b.Size()))
+	}
 	return w.charge(f.append(b, rows, w.flow.config.BatchRows))
+}
+
+func (f *buffer) share(b, input *column.Batch) {
+	own := f.next(b)
+	shared := &column.Batch{Columns: slices.Clone(b.Columns), Rows: b.Rows, Weights: slices.Clone(b.Weights)}
+	for c, v := range b.Columns {
+		if !slices.Contains(input.Columns, v) {
+			own.Columns[c].AppendRange(v, 0, b.Rows)
+			shared.Columns[c] = own.Columns[c]
+		}
+	}
+	f.held, f.rows = append(f.held, shared), f.rows+b.Rows
+}
+
+// next returns an empty batch like b.
+func (f *buffer) next(b *column.Batch) *column.Batch {
+	if f.used == len(f.own) {
+		f.own = append(f.own, b.NewLike())
+	}
+	f.used++
+	f.own[f.used-1].Reset()
+	return f.own[f.used-1]
 }
 
 // append is keep without the limit. It returns about how many bytes it added.
 func (f *buffer) append(b *column.Batch, rows []int32, batchRows int) int64 {
 	n := selection{batch: b, rows: rows}.len()
-	if f.used == 0 || f.all[f.used-1].Rows+n > batchRows {
-		if f.used == len(f.all) {
-			f.all = append(f.all, b.NewLike())
-		}
-		f.all[f.used].Reset()
-		f.used++
+	if f.used == 0 || f.held[len(f.held)-1] != f.own[f.used-1] || f.own[f.used-1].Rows+n > batchRows {
+		f.held = append(f.held, f.next(b))
 	}
 	if rows == nil {
-		f.all[f.used-1].Append(b)
+		f.own[f.used-1].Append(b)
 	} else {
-		f.all[f.used-1].AppendRows(b, rows)
+		f.own[f.used-1].AppendRows(b, rows)
 	}
 	f.rows += n
 	return int64(b.Size()) * int64(n) / int64(b.Rows)

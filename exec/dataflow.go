@@ -61,6 +61,8 @@ type Epoch struct {
 	// Hold lets partial aggregates stay for a later epoch. They are not state,
 	// so an epoch without Hold must come before a checkpoint.
 	Hold bool
+	// Lasting promises that the inputs stay as they are for as long as the Output is used, which may then share their vectors.
+	Lasting bool
 	// Now is the time, in microseconds since 1970. It never falls, restarts included.
 	Now int64
 	// Sent is the bytes that a fragment's result has taken on its link, since the Dataflow was made.
@@ -92,6 +94,8 @@ type Output struct {
 	// at most one batch: the net change, deletions first.
 	Batches  []*column.Batch
 	Failures []Failure
+	// Bytes is the size of the rows that were held between operators, or given to those that keep state.
+	Bytes int64
 	Sharing
 }
 
@@ -136,6 +140,10 @@ type worker struct {
 	failures []Failure
 	// buffered is the bytes that the worker has put in buffers in this epoch.
 	buffered int64
+	// stored is those that it has given to operators with state.
+	stored int64
+	// reading is the input batch that is passing through, if the epoch's are lasting.
+	reading *column.Batch
 	// allowed is how many it may, as last worked out.
 	allowed int64
 	// unmeasured is the bytes that have flowed since a query's state was measured.
@@ -207,7 +215,7 @@ func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 	}
 	for _, w := range d.workers {
 		w.output.reset()
-		w.failures, w.buffered, w.allowed = nil, 0, d.config.BufferBytes
+		w.failures, w.buffered, w.stored, w.allowed = nil, 0, 0, d.config.BufferBytes
 	}
 	var out Output
 	for _, stage := range d.stages {
@@ -221,7 +229,7 @@ func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 	}
 	for _, w := range d.workers {
 		out.Batches = append(out.Batches, w.output.batches()...)
-		out.Failures = append(out.Failures, w.failures...)
+		out.Failures, out.Bytes = append(out.Failures, w.failures...), out.Bytes+w.buffered+w.stored
 	}
 	if !d.plan.AppendOnly {
 		out.Batches = d.net.consolidate(out.Batches)

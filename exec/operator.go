@@ -53,7 +53,9 @@ func (s *site) emit(b *column.Batch) error {
 	}
 	s.rowsOut += int64(b.Rows)
 	for _, c := range s.consumers {
-		c.site.rowsIn += int64(b.Rows)
+		if c.site.rowsIn += int64(b.Rows); len(c.site.caches) > 0 {
+			s.stored += int64(b.Size())
+		}
 		if err := c.site.op.push(c.input, b); err != nil {
 			return err
 		}

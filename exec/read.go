@@ -20,6 +20,7 @@ func (r *read) finish() error {
 	spec := r.node.Read
 	batches := r.flow.epoch.Inputs[spec.Input].Batches
 	ordinal := int64(0)
+	defer func() { r.reading = nil }()
 	for i, b := range batches {
 		first := ordinal
 		ordinal += int64(b.Rows)
@@ -33,6 +34,9 @@ func (r *read) finish() error {
 				r.ordinals.Ints[row] = first + int64(row)
 			}
 			r.view.Columns = append(r.view.Columns, r.ordinals)
+		}
+		if r.flow.epoch.Lasting {
+			r.reading = b
 		}
 		if err := r.emit(&r.view); err != nil {
 			return err

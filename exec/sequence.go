@@ -174,7 +174,7 @@ func (q *sequence) takeDue() error {
 			return err
 		}
 	}
-	if q.due.Reset(); cap(q.rows) > spareBatches*spareBatches*q.flow.config.BatchRows {
+	if q.due.Reset(); cap(q.rows) > 256*q.flow.config.BatchRows {
 		q.due, q.rows = q.due.NewLike(), nil // a backlog has passed, and its memory can go
 	}
 	return nil

@@ -164,6 +164,9 @@ func (b *binder) finish(r relation) *plan.Plan {
 	}
 	root := b.rewrite(r)
 	noise := b.priceNoise(root)
+	if b.continuous && !b.lookups && !b.onNodes && b.aggregateEarly(root) {
+		pruneColumns(root, r.ids())
+	}
 	physical := b.lower(root, r)
 	physical.Shares, physical.Noise = b.Shares(), noise
 	return physical

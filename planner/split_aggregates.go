@@ -81,13 +81,19 @@ func addsUp(c aggregateCall) bool {
 }
 
 func (b *binder) splitPartial(n *node, op *aggregate) *node {
-	parts, whole := &aggregate{passing: true}, &aggregate{}
-	var results []computed
+	parts, whole, results := b.splitCalls(op.calls)
 	for _, key := range op.keys {
 		id := b.newColumn(b.fields[key.id].Name, b.fields[key.id].Type)
 		parts.keys, whole.keys = append(parts.keys, computed{id, key.expr}), append(whole.keys, computed{key.id, b.ref(id)})
 	}
-	for _, c := range op.calls {
+	return b.projected(b.newNode(whole, []*node{b.newNode(parts, n.inputs, parts.columns()...)}, whole.columns()...), results)
+}
+
+// splitCalls returns an aggregate that passes on the calls' results for parts of a group, one that
+// adds those up, and what then gives the calls' own columns. Neither has keys yet.
+func (b *binder) splitCalls(calls []aggregateCall) (parts, whole *aggregate, results []computed) {
+	parts, whole = &aggregate{passing: true}, &aggregate{}
+	for _, c := range calls {
 		id, name, t := c.id, c.function.Name, b.fields[c.id].Type
 		c.id = b.newColumn(name, partialType(c, t))
 		if name == "count" {
@@ -99,7 +105,7 @@ func (b *binder) splitPartial(n *node, op *aggregate) *node {
 		}
 		parts.calls, results = append(parts.calls, c), append(results, computed{id, result})
 	}
-	return b.projected(b.newNode(whole, []*node{b.newNode(parts, n.inputs, parts.columns()...)}, whole.columns()...), results)
+	return parts, whole, results
 }
 
 // partialType gives a numeric result its digits where they are known, which is what another engine needs of one.

@@ -36,6 +36,18 @@ func OperatorPrefix(id plan.ID, operator, side int) Key {
 	return append(binary.BigEndian.AppendUint16(append(ObjectPrefix(id), 's'), uint16(operator)), byte(side))
 }
 
+// withoutSuffix returns the length of a record's key less its suffix, if it is one of an operator's
+// state, and else its whole length. Filters on disk depend on it, so it may not change.
+func withoutSuffix(key []byte) int {
+	const kindAt, sizedAt = 5, 18 // after the object, and after the operator, side, slice and shard too
+	if len(key) > sizedAt && key[0] == 'd' && key[kindAt] == 's' {
+		if _, suffix, ok := CutSized(key[sizedAt:]); ok {
+			return len(key) - len(suffix)
+		}
+	}
+	return len(key)
+}
+
 // MetaKey holds a setting or counter.
 func MetaKey(name string) Key { return append(Key{'m'}, name...) }
 

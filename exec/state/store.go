@@ -35,6 +35,7 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble"
+	"github.com/cockroachdb/pebble/bloom"
 	"github.com/cockroachdb/pebble/vfs"
 
 	"github.com/headwater-sql/headwater/internal/fsync"
@@ -89,19 +90,21 @@ func Open(dir string, opts Options) (*Store, error) {
 
 func openStore(dir string, opts Options) (*Store, error) {
 	disk := &guardedFS{FS: opts.FS, space: newSpace(dir, opts), memory: vfs.NewMem()}
-	memTable := min(opts.Memory/4, 64<<20)
+	memTable := min(opts.Memory/8, 32<<20)
 	if disk.space.total > 0 {
 		memTable = min(memTable, disk.space.reserve/4) // a flush, and the logs that are kept for reuse, fit in the reserve
 	}
-	cache := pebble.NewCache(max(opts.Memory/2, 1<<20))
+	cache := pebble.NewCache(max(opts.Memory, 1<<20)) // memtables take their room from it
 	defer cache.Unref()
 	db, err := pebble.Open(opts.FS.PathJoin(dir, "store"), &pebble.Options{
 		FS:                    disk,
 		Cache:                 cache,
+		Comparer:              comparer(),
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
 		MemTableSize:          uint64(max(memTable, 1<<20)),
 		L0StopWritesThreshold: 64,
-		Levels:                []pebble.LevelOptions{{BlockSize: 16 << 10, TargetFileSize: 16 << 20}},
+		LBaseMaxBytes:         256 << 20,
+		Levels:                levels(),
 		Logger:                pebbleLog{opts.Log, disk},
 	})
 	if errors.Is(err, syscall.EAGAIN) {
@@ -117,6 +120,23 @@ func openStore(dir string, opts Options) (*Store, error) {
 		return nil, err
 	}
 	return &Store{db: db, disk: disk, closing: make(chan struct{})}, nil
+}
+
+// levels are made for reading one key of evicted state: blocks are small, and filters pass over the upper levels.
+// The last has most keys, so filters for it would seldom help, and would crowd the cache.
+func levels() []pebble.LevelOptions {
+	const count = 7
+	upper := pebble.LevelOptions{BlockSize: 8 << 10, TargetFileSize: 16 << 20, FilterPolicy: bloom.FilterPolicy(10)}
+	all := slices.Repeat([]pebble.LevelOptions{upper}, count)
+	all[count-1].FilterPolicy = nil
+	return all
+}
+
+// comparer is Pebble's own, but has all records of one key of state share an entry in the filters.
+func comparer() *pebble.Comparer {
+	c := *pebble.DefaultComparer
+	c.Split = withoutSuffix
+	return &c
 }
 
 func checkFormat(fs vfs.FS, dir string) error {
@@ -194,6 +214,20 @@ func (s *Store) Get(key Key) ([]byte, error) {
 // the rest of each key. Neither slice outlives the visit.
 func (s *Store) Scan(prefix Key, visit func(rest, value []byte) error) error {
 	return scan(s.db, prefix, prefix.end(), func(key, value []byte) error { return visit(key[len(prefix):], value) })
+}
+
+// load is Scan for the records of one key of an operator's state.
+func (s *Store) load(key Key, visit func(suffix, value []byte) error) error {
+	it, err := s.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	for ok := it.SeekPrefixGE(key); ok && err == nil; {
+		if err = visit(it.Key()[len(key):], it.Value()); err == nil {
+			ok = it.Next()
+		}
+	}
+	return errors.Join(err, it.Close())
 }
 
 // errStop ends a scan early and successfully.

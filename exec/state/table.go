@@ -103,7 +103,7 @@ func (t *Table[C]) fetch(key []byte, hash uint64) (int32, error) {
 	if !added || !t.mayBeOnDisk(hash) {
 		return slot, nil
 	}
-	return slot, t.owner.store.Scan(appendKey(t.prefix(), key, hash), func(suffix, value []byte) error {
+	return slot, t.owner.store.load(appendKey(t.prefix(), key, hash), func(suffix, value []byte) error {
 		return t.Contents.Load(slot, suffix, value)
 	})
 }

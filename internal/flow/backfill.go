@@ -33,7 +33,7 @@ func (in *input) backfill(changes []*column.Batch) ([]*column.Batch, error) {
 	}
 	rows := rowReader{object: o, cursor: cursor}
 	whole := in.dataflow.object.Plan.Inputs[in.index].Whole
-	most := min(in.dataflow.historyRows(), backfillBatches*r.config.BatchRows)
+	most := min(in.dataflow.historyRows(), r.epochRows, backfillBatches*r.config.BatchRows)
 	size := r.chunkOf(most)
 	for n := size; (n <= most || whole) && !progress.Live; n += size {
 		b := newBatch(o, in.wanted)
@@ -105,7 +105,7 @@ func (in *input) takeReplay(w *work) bool {
 		progress.Replayed = partitions{}
 	}
 	if in.replay != nil {
-		more, _ := in.replay.reader.drain(in.dataflow.historyRows(), func(c chunk) {
+		more, _ := in.replay.reader.drain(min(in.dataflow.historyRows(), in.dataflow.runtime.epochRows), func(c chunk) {
 			progress.Replayed[c.partition] = c.reached
 			in.countHistory(c.batch)
 			w.history[in] = append(w.history[in], c.batch)

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -17,10 +16,6 @@ const (
 	pauseFactor = 10
 	// longestPause bounds the work that a crash can undo.
 	longestPause = 10 * time.Second
-	// mostDirtyBytes keeps a checkpoint well within the size of a Pebble batch.
-	mostDirtyBytes = 512 << 20
-	// measureEvery is the rows after which memory is measured again.
-	measureEvery = 1 << 14
 )
 
 // checkpointer is the loop's record of checkpoints. They are numbered from 1 in
@@ -116,7 +111,7 @@ func (r *Runtime) beginCheckpoint() error {
 	if err != nil {
 		return err
 	}
-	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostDirtyBytes))
+	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostUnsaved))
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
 	}
@@ -207,53 +202,6 @@ func (r *Runtime) checkpointNow() error {
 		return err
 	}
 	return r.awaitCheckpoint()
-}
-
-// boundMemory forces a checkpoint when too much is unsaved, and evicts the
-// largest caches when they are over the budget together.
-func (r *Runtime) boundMemory() error {
-	defer func() { r.checkpoints.unmeasuredRows = 0 }()
-	type measured struct {
-		cache state.Cache
-		bytes int64
-	}
-	var caches []measured
-	var cached int64
-	for _, cache := range r.caches() {
-		usage := cache.Usage()
-		cached += usage.Total()
-		caches = append(caches, measured{cache, usage.Total()})
-	}
-	// The other half is for Pebble, unsaved rows, and the garbage collector's slack.
-	budget := r.config.Memory / 2
-	if cached > budget {
-		if err := r.checkpointNow(); err != nil {
-			return err
-		}
-		slices.SortFunc(caches, func(a, b measured) int { return cmp.Compare(b.bytes, a.bytes) })
-		for ; len(caches) > 0 && cached > budget/2; caches = caches[1:] {
-			caches[0].cache.Evict()
-			cached -= caches[0].bytes
-		}
-		return nil
-	}
-	if r.dirtyBytes() <= min(r.config.Memory/8, mostDirtyBytes) {
-		return nil
-	}
-	r.checkpoints.request()
-	return r.awaitCheckpoint()
-}
-
-// dirtyBytes estimates the size of the next checkpoint.
-func (r *Runtime) dirtyBytes() int64 {
-	dirty := r.rows.Usage().Dirty
-	for _, cache := range r.caches() {
-		dirty += cache.Usage().Dirty
-	}
-	for _, outbox := range r.outboxes() {
-		dirty += outbox.Status().Unsaved
-	}
-	return dirty
 }
 
 func (r *Runtime) caches() []state.Cache {

@@ -63,6 +63,7 @@ func (r *Runtime) execConfig(model func(plan.ID) *exec.Model) exec.Config {
 func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 	d := &dataflow{runtime: r, object: o, view: r.relations[o.ID], life: r.interrupters.register(r.life, o.ID)}
 	r.dataflows = append(r.dataflows, d)
+	r.startRationing()
 	p, tail := o.Plan, (*plan.Plan)(nil)
 	if o.Rooted() {
 		p = plan.Idle()
@@ -137,7 +138,7 @@ func (d *dataflow) run(w *work) error {
 	}
 	progress := d.progress.change()
 	progress.Now = max(progress.Now, w.now)
-	e := exec.Epoch{First: !progress.Started, Now: progress.Now, Parallelism: d.tuning.Parallelism}
+	e := exec.Epoch{First: !progress.Started, Lasting: true, Now: progress.Now, Parallelism: d.tuning.Parallelism}
 	if d.shipment != nil {
 		e.Sent = d.shipment.sent
 	}
@@ -147,8 +148,12 @@ func (d *dataflow) run(w *work) error {
 			return err
 		}
 		e.Inputs = append(e.Inputs, feed)
+		rows := 0
 		for _, b := range feed.Batches {
-			d.gauge.epoch.Rows += b.Rows
+			rows += b.Rows
+		}
+		if d.gauge.epoch.Rows += rows; in.source != nil || !feed.Live {
+			w.took = max(w.took, rows)
 		}
 	}
 	// Stored rows come in no order of time, and a stream must not close its
@@ -170,7 +175,7 @@ func (d *dataflow) run(w *work) error {
 	if err != nil {
 		return d.fail(err)
 	}
-	progress.Started, d.primed = true, true
+	progress.Started, d.primed, w.bytes = true, true, w.bytes+out.Bytes
 	d.gauge.epoch.Epochs, d.gauge.epoch.Sharing = 1, out.Sharing
 	for _, b := range out.Batches {
 		progress.Rows += int64(b.Rows)

@@ -29,6 +29,9 @@ type work struct {
 	replaced plan.ID
 	// now is the wall clock, which all dataflows of the epoch share.
 	now int64
+	// took is the most rows that a dataflow has had of one source or history, and bytes what all have handled.
+	took  int
+	bytes int64
 }
 
 func newWork() *work {
@@ -126,6 +129,7 @@ func (r *Runtime) runEpoch(w *work) (err error) {
 			r.checkpoints.unmeasuredRows += b.Rows
 		}
 	}
+	r.ration(w.took, w.bytes)
 	for _, c := range w.commits {
 		c.result <- nil
 	}

@@ -35,7 +35,7 @@ type Config struct {
 	Host connectors.Host
 	// Workers defaults to the number of cores.
 	Workers int
-	// Memory is the budget for cached state, in bytes.
+	// Memory is the bytes that state, epochs and checkpoints may take together.
 	Memory int64
 	// BatchRows is the usual size of a batch.
 	BatchRows int
@@ -79,6 +79,7 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down")
 // safe for concurrent use.
 type Runtime struct {
 	config                  Config
+	shares                  shares
 	store                   *state.Store
 	identity                string
 	ids, epochs, rowNumbers *state.Sequence
@@ -123,13 +124,16 @@ type Runtime struct {
 	directoryStale bool
 	settings       Settings
 	measuredEpochs int
+	// epochRows is the most that memory lets an epoch take of one input.
+	epochRows int
 }
 
 // Open opens or creates the data directory config.Host.DataDir, recovers from the
 // last checkpoint, and starts everything that it holds.
 func Open(config Config) (*Runtime, error) {
 	config = config.withDefaults()
-	options := state.Options{FS: config.FS, Memory: config.Memory / 8, Log: config.Log}
+	shares := sharesOf(config.Memory)
+	options := state.Options{FS: config.FS, Memory: shares.store, Log: config.Log}
 	if config.Host.Node != "" {
 		// A node takes no transactions, so its memory bounds what it writes at once.
 		options.Reserve = max(config.Memory, leastNodeReserve)
@@ -139,12 +143,13 @@ func Open(config Config) (*Runtime, error) {
 		return nil, err
 	}
 	r := &Runtime{
-		config: config, store: store, rows: state.OpenRows(store), catalog: new(catalog.Catalog),
+		config: config, shares: shares, store: store, rows: state.OpenRows(store), catalog: new(catalog.Catalog),
 		stopped: make(chan struct{}), requests: make(chan func()), wakeups: make(chan struct{}, 1),
 		commits: make(chan *commit, 1024), parcels: make(chan delivery, 64),
 		relations: map[plan.ID]*relation{}, indexes: map[plan.ID]*index{}, sources: map[plan.ID]*source{}, origins: map[string]*origin{},
 		checkpoints: checkpointer{done: make(chan error, 1)},
 	}
+	r.startRationing()
 	r.ledger.store, r.ledger.log = store, config.Log
 	r.life, r.end = context.WithCancelCause(context.Background())
 	if err := r.recover(); err != nil {

@@ -135,7 +135,7 @@ func (s *source) take(w *work) error {
 		return nil
 	}
 	r, o := s.runtime, s.object
-	_, full := s.reader.drain(s.batchRows, func(c chunk) {
+	_, full := s.reader.drain(min(s.batchRows, r.epochRows), func(c chunk) {
 		progress := s.progress.change()
 		if progress.Partitions[c.partition].Offset < s.backlog[c.partition] {
 			w.backlogged[o.ID] = true
