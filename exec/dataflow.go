@@ -37,6 +37,8 @@ type Config struct {
 	// one-shot query: its state stays in memory and a failing row stops it.
 	Store *state.Store
 	ID    plan.ID
+	// Homes has the IDs under which some of the [SharableSides] are kept instead.
+	Homes map[Side]plan.ID
 
 	Workers, BatchRows int
 	// BufferBytes bounds the rows that a worker may hold between operators in one
@@ -130,6 +132,10 @@ type Dataflow struct {
 	epoch      Epoch
 	inputBytes int64
 	satisfied  bool
+
+	// panes are its shared partial aggregates. sound is set from the good end of an epoch until the commons have settled.
+	panes []*paneUse
+	sound bool
 }
 
 type worker struct {
@@ -217,6 +223,7 @@ func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 		w.output.reset()
 		w.failures, w.buffered, w.stored, w.allowed = nil, 0, 0, d.config.BufferBytes
 	}
+	d.beginSharing()
 	var out Output
 	for _, stage := range d.stages {
 		err := d.runStage(stage, rows+d.exchanged(stage), &out.Sharing)
@@ -234,6 +241,8 @@ func (d *Dataflow) Run(ctx context.Context, e Epoch) (Output, error) {
 	if !d.plan.AppendOnly {
 		out.Batches = d.net.consolidate(out.Batches)
 	}
+	d.endSharing(out)
+	d.sound = true
 	return out, nil
 }
 
@@ -300,12 +309,13 @@ func (w *worker) finish(stage []int) (err error) {
 // Repeatable reports whether a plan keeps nothing from one run to the next, and reads no clock.
 // One dataflow can then run it any number of times.
 func Repeatable(p *plan.Plan) bool {
-	volatile := func(e *plan.Expr) bool {
-		return e.Contains(func(e *plan.Expr) bool { return e.Op == plan.OpCall && udf.FindScalar(e.Name, e.Signature).Volatile })
-	}
 	return !slices.ContainsFunc(p.Nodes, func(n plan.Node) bool {
-		return n.Read == nil && (n.Map == nil || slices.ContainsFunc(n.Map.Filters, volatile) || slices.ContainsFunc(n.Map.Columns, volatile))
+		return n.Read == nil && (n.Map == nil || slices.ContainsFunc(n.Map.Filters, isVolatile) || slices.ContainsFunc(n.Map.Columns, isVolatile))
 	})
+}
+
+func isVolatile(e *plan.Expr) bool {
+	return e.Contains(func(e *plan.Expr) bool { return e.Op == plan.OpCall && udf.FindScalar(e.Name, e.Signature).Volatile })
 }
 
 // Buffered returns the bytes that the last epoch put in buffers, its result included.

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -37,6 +38,8 @@ type joinTable = state.Table[rowLists]
 type joinSide struct {
 	plan.JoinSide
 	rows *state.Slices[rowLists]
+	// aside is set if rows are shared with other joins, and has the epoch's changes to them.
+	aside *state.Slices[rowLists]
 	// counted is set if the side's rows know how many matches they have.
 	counted bool
 	// retained is set if the rows are for every round of a recursion.
@@ -58,13 +61,8 @@ func newJoin(s *site) (_ *join, err error) {
 		side := &j.sides[i]
 		*side = joinSide{JoinSide: spec.Sides[i], from: span[0], to: span[1], horizon: plan.Beginning}
 		side.decoded = column.NewBatch(types.Of(s.inputFields(i)))
-		side.counted = side.Outer || spec.Mark && i == 0
-		side.rows, err = openState(s, i, func() rowLists {
-			if side.Retracts || side.counted {
-				return new(rowSet)
-			}
-			return new(rowLog)
-		})
+		side.counted = countsMatches(spec, i)
+		side.rows, err = openState(s, i, side.newLists)
 		if err != nil {
 			return nil, err
 		}
@@ -78,6 +76,17 @@ func newJoin(s *site) (_ *join, err error) {
 	j.lone.rows = column.NewBatch(types.Of(fields))
 	j.then, err = newMap(s, &spec.Then, fields)
 	return j, err
+}
+
+func countsMatches(spec *plan.Join, side int) bool {
+	return spec.Sides[side].Outer || spec.Mark && side == 0
+}
+
+func (s *joinSide) newLists() rowLists {
+	if s.Retracts || s.counted {
+		return new(rowSet)
+	}
+	return new(rowLog)
 }
 
 // slice returns the slice that holds a time.
@@ -98,7 +107,10 @@ type route struct {
 
 func (j *join) route(side int, time int64) route {
 	own, other := &j.sides[side], &j.sides[1-side]
-	r := route{from: math.MinInt64, until: math.MaxInt64, home: own.rows.At(own.slice(time)), reachable: other.rows.All()}
+	r := route{from: math.MinInt64, until: math.MaxInt64, home: cmp.Or(own.aside, own.rows).At(own.slice(time)), reachable: other.rows.All()}
+	if other.aside != nil {
+		r.reachable = slices.Concat(r.reachable, other.aside.All())
+	}
 	if own.Expiry != nil {
 		r.from, r.until = r.home.Slice, plan.Add(r.home.Slice, own.SliceWidth)
 	}

@@ -33,6 +33,9 @@ type site struct {
 	rowsIn, rowsOut int64
 	// unwanted is set once limits have all the rows of this site that they need.
 	unwanted bool
+	// spared is set while its work is borrowed from another dataflow. panes is set for a shared partial aggregate.
+	spared bool
+	panes  *paneUse
 }
 
 type consumer struct {
@@ -55,6 +58,9 @@ func (s *site) emit(b *column.Batch) error {
 	for _, c := range s.consumers {
 		if c.site.rowsIn += int64(b.Rows); len(c.site.caches) > 0 {
 			s.stored += int64(b.Size())
+		}
+		if c.site.spared {
+			continue
 		}
 		if err := c.site.op.push(c.input, b); err != nil {
 			return err
@@ -154,7 +160,11 @@ func (s *site) fail(fields []types.Field, b *column.Batch, row int, err error) e
 // openState opens the operator's share of one of its sets of keyed state.
 func openState[C state.Contents](s *site, side int, contents func() C) (*state.Slices[C], error) {
 	config := s.flow.config
-	opened, err := state.OpenSlices(config.Store, state.OperatorPrefix(config.ID, s.index, side), s.share, contents)
+	prefix := state.OperatorPrefix(config.ID, s.index, side)
+	if home, apart := config.Homes[sideOf(s.index, side)]; apart && s.node.Join != nil {
+		prefix = state.OperatorPrefix(home, 0, 0)
+	}
+	opened, err := state.OpenSlices(config.Store, prefix, s.share, contents)
 	s.caches = append(s.caches, opened)
 	return opened, err
 }

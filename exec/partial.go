@@ -53,6 +53,13 @@ func (p *partial) fold(input int, b *column.Batch) error {
 }
 
 func (p *partial) finish() error {
+	if p.spared {
+		for _, b := range p.panes.results[p.share.Worker].batches() {
+			if err := p.emit(b); err != nil {
+				return err
+			}
+		}
+	}
 	if p.flow.epoch.Hold || p.keys.len() == 0 {
 		return nil
 	}
@@ -61,7 +68,7 @@ func (p *partial) finish() error {
 
 func (p *partial) drain() error {
 	for from := 0; from < p.keys.len(); from += p.flow.config.BatchRows {
-		if err := p.flush(p.out); err != nil {
+		if err := p.send(); err != nil {
 			return err
 		}
 		p.out.Rows = min(p.keys.len()-from, p.flow.config.BatchRows)
@@ -79,6 +86,15 @@ func (p *partial) drain() error {
 	}
 	p.keys.reset()
 	p.groups.Resize(0)
+	return p.send()
+}
+
+func (p *partial) send() error {
+	if p.panes != nil && p.panes.lends && p.out.Rows > 0 {
+		if err := p.keep(&p.panes.results[p.share.Worker], p.out, nil); err != nil {
+			return err
+		}
+	}
 	return p.flush(p.out)
 }
 

@@ -17,6 +17,9 @@ func newRead(s *site) *read { return &read{site: s, ordinals: column.NewVector(t
 func (*read) push(int, *column.Batch) error { return nil }
 
 func (r *read) finish() error {
+	if r.spared {
+		return nil
+	}
 	spec := r.node.Read
 	batches := r.flow.epoch.Inputs[spec.Input].Batches
 	ordinal := int64(0)

@@ -71,6 +71,11 @@ func OpenSlices[C Contents](store *Store, prefix Key, share Share, contents func
 	return s, nil
 }
 
+// InMemory returns empty slices that are never stored.
+func InMemory[C Contents](share Share, contents func() C) *Slices[C] {
+	return &Slices[C]{share: share, contents: contents}
+}
+
 func (s *Slices[C]) slicePrefix(slice int64) Key { return s.prefix.Numbered(uint64(slice) ^ 1<<63) }
 
 func (s *Slices[C]) search(slice int64) (int, bool) {

@@ -111,6 +111,7 @@ func (r *Runtime) beginCheckpoint() error {
 	if err != nil {
 		return err
 	}
+	r.share()
 	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostUnsaved))
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
@@ -130,6 +131,7 @@ func (r *Runtime) beginCheckpoint() error {
 	for _, d := range r.dataflows {
 		d.progress.save(b)
 	}
+	r.commons.homes.save(b)
 	r.saveOrigins(b)
 	if r.uplink != nil {
 		r.uplink.save(b)

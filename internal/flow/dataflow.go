@@ -25,6 +25,7 @@ type dataflow struct {
 	// exec is nil once the dataflow has failed or been dropped.
 	exec   *exec.Dataflow
 	inputs []*input
+	sides  []exec.SharableSide
 	// primed is set once the operators have been told the watermarks in this process.
 	primed     bool
 	backfilled bool
@@ -52,6 +53,8 @@ type dataflowProgress struct {
 	Now int64 `json:",omitempty"`
 	// Copied is set once the copy of a model has been filled.
 	Copied bool `json:",omitempty"`
+	// Homes says where the sides of its joins are stored that may be shared.
+	Homes map[exec.Side]plan.ID `json:",omitempty"`
 	// Failure is what stopped the dataflow for good.
 	Failure *sqlerr.Error `json:",omitempty"`
 }
@@ -94,8 +97,11 @@ func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 		d.inputs = nil
 		return err
 	}
+	if err := d.findHomes(p); err != nil {
+		return err
+	}
 	config := r.execConfig(r.model)
-	config.Store, config.ID = r.store, o.Home()
+	config.Store, config.ID, config.Homes, r.commons.stale = r.store, o.Home(), d.progress.value.Homes, true
 	d.exec, err = exec.New(p, config)
 	return err
 }
@@ -276,7 +282,7 @@ func (d *dataflow) abandon(cause *sqlerr.Error) {
 	}
 	d.taps.end(cause)
 	d.progress.change().Failure = cause
-	d.exec, d.inputs = nil, nil
+	d.exec, d.inputs, d.runtime.commons.stale = nil, nil, true
 }
 
 // halt stops a dataflow that is being dropped.

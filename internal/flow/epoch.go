@@ -100,6 +100,7 @@ func (r *Runtime) runEpoch(w *work) (err error) {
 	if r.epoch, err = r.epochs.Take(1); err != nil {
 		return err
 	}
+	r.share()
 	for id, batches := range w.changes {
 		if table := r.relations[id]; table != nil && id != w.replaced {
 			table.apply(batches)
@@ -110,6 +111,9 @@ func (r *Runtime) runEpoch(w *work) (err error) {
 		if err := d.run(w); err != nil {
 			return err
 		}
+	}
+	if err := r.commons.Settle(); err != nil {
+		return err
 	}
 	for _, d := range r.dataflows {
 		if err := d.learn(); err != nil {

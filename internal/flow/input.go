@@ -78,6 +78,9 @@ func (in *input) feed(w *work) (exec.Input, error) {
 		var err error
 		if !progress.Live {
 			feed.Batches, err = in.backfill(feed.Batches)
+			if commons := &in.dataflow.runtime.commons; progress.Live {
+				commons.stale = true
+			}
 		}
 		feed.Watermarks = slices.Clone(in.relation.progress.value.Watermarks)
 		return feed, err

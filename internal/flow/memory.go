@@ -45,6 +45,7 @@ func (r *Runtime) startRationing() { r.epochRows = r.config.Workers * r.config.B
 // largest caches when they are over their share together.
 func (r *Runtime) boundMemory() error {
 	defer func() { r.checkpoints.unmeasuredRows = 0 }()
+	r.share()
 	type measured struct {
 		cache state.Cache
 		bytes int64

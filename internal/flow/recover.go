@@ -39,6 +39,10 @@ func (r *Runtime) recover() (err error) {
 	if err := r.openOrigins(); err != nil {
 		return err
 	}
+	r.commons.stale = true
+	if err := r.commons.homes.open(r, homesKey, nil); err != nil {
+		return err
+	}
 	if err := r.openObjects(); err != nil {
 		return err
 	}

@@ -114,6 +114,7 @@ type Runtime struct {
 	indexes     map[plan.ID]*index
 	sources     map[plan.ID]*source
 	dataflows   []*dataflow // each after those that it reads
+	commons     commons
 	origins     map[string]*origin
 	revoked     durable[[]revocation]
 	departed    []string // nodes that the next checkpoint deletes

@@ -3,7 +3,6 @@ package sqltest
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,17 +25,12 @@ func TestMergedSessionsEqualSortedOnes(t *testing.T) {
 			c.WriteFile("", "clicks.csv", strings.Join(text, "\n"))
 			c.Run(`CREATE SOURCE clicks (ts timestamp, who text, x int, WATERMARK FOR ts AS ts - INTERVAL '20 s') WITH (connector = 'file', path = 'clicks.csv')`,
 				"CREATE MATERIALIZED VIEW updating AS "+query, "CREATE MATERIALIZED VIEW closed AS "+query+" EMIT ON WINDOW CLOSE", "FLUSH")
-			want := slices.Sorted(slices.Values(c.Exec(query).Lines()))
-			if len(want) < 100 {
-				t.Fatalf("the query gives only %d sessions", len(want))
+			if sessions := len(c.sorted(query)); sessions < 100 {
+				t.Fatalf("the query gives only %d sessions", sessions)
 			}
 			for _, view := range []string{"updating", "closed"} {
-				if plan := strings.Join(c.Exec("EXPLAIN VIEW "+view).Lines(), "\n"); !strings.Contains(plan, "Merge sessions") {
-					t.Fatalf("%s has the plan\n%s", view, plan)
-				}
-				if got := slices.Sorted(slices.Values(c.Exec("SELECT * FROM " + view).Lines())); !slices.Equal(got, want) {
-					t.Errorf("%s has\n%s\nwant\n%s", view, indented(got), indented(want))
-				}
+				c.wantInPlan(view, "Merge sessions")
+				c.wantQuery(view, query)
 			}
 		})
 	}
