@@ -101,7 +101,7 @@ func TestTheCheapestEngineThatWillDoIsChosen(t *testing.T) {
 }
 
 func TestAnEngineHasAPlaceAmongTheNodes(t *testing.T) {
-	f, url := newFleet(t, nil), idleManager(t)
+	f, url := newFleet(t, nil), flinktest.IdleManager(t)
 	for _, region := range []string{"north", "nowhere"} {
 		f.Cluster.Run(fmt.Sprintf("CREATE ENGINE %s WITH (type = 'flink', url = '%s', exchange = 'x', region = '%[1]s')", region, url))
 	}
