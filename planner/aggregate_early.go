@@ -20,7 +20,7 @@ func (b *binder) aggregateEarly(n *node) (changed bool) {
 	if !ok || op.repeat || len(op.calls) == 0 {
 		return changed
 	}
-	joins, stream := joinsAboveStream(n.inputs[0])
+	joins, stream := joinsAboveStream(&n.inputs[0])
 	if len(joins) == 0 {
 		return changed
 	}
@@ -42,11 +42,17 @@ func (b *binder) aggregateEarly(n *node) (changed bool) {
 	return true
 }
 
-// joinsAboveStream returns the joins, from n down, in which the rows of one source meet stored rows
-// and are never padded, and the place of those rows. There are none unless n is such a chain.
-func joinsAboveStream(n *node) (joins []*node, stream **node) {
+// joinsAboveStream returns the joins, from a place down, in which the rows of one source meet stored rows
+// and are never padded, and the place of those rows. There are none unless that is all there is.
+func joinsAboveStream(stream **node) ([]*node, **node) {
 	readsSource := func(n *node) bool { return n.reads(func(o *catalog.Object) bool { return !o.Stored() }) }
+	var joins []*node
 	for {
+		n := *stream
+		if p, ok := n.op.(*project); ok && len(p.computed) == 0 { // as USING leaves behind
+			*stream = n.inputs[0]
+			continue
+		}
 		j, ok := n.op.(*join)
 		if !ok {
 			break
@@ -55,25 +61,23 @@ func joinsAboveStream(n *node) (joins []*node, stream **node) {
 		if side < 0 || readsSource(n.inputs[1-side]) || j.outer[1-side] || j.mark != 0 || len(j.same) > 0 {
 			return nil, nil
 		}
-		joins, stream, n = append(joins, n), &n.inputs[side], n.inputs[side]
+		joins, stream = append(joins, n), &n.inputs[side]
 	}
-	if sourceOfRows(n) == nil {
+	if !givesSourceRows(*stream) {
 		return nil, nil
 	}
 	return joins, stream
 }
 
-// sourceOfRows returns the scan of an append-only source, if n only filters its rows and adds columns and windows.
-func sourceOfRows(n *node) *scan {
+// givesSourceRows reports whether n only filters the rows of an append-only source, and adds columns and windows.
+func givesSourceRows(n *node) bool {
 	switch op := n.op.(type) {
 	case *scan:
-		if op.object.Kind == catalog.Source && op.object.AppendOnly() {
-			return op
-		}
+		return op.object.Kind == catalog.Source && op.object.AppendOnly()
 	case *filter, *project, *window:
-		return sourceOfRows(n.inputs[0])
+		return givesSourceRows(n.inputs[0])
 	}
-	return nil
+	return false
 }
 
 // earlyKeys returns the stream's columns that the joins and the aggregate's keys read. They must
