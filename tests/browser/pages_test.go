@@ -215,6 +215,7 @@ func TestASlowPageDoesNotHoldUpTheNext(t *testing.T) {
 			send.call(this, text.replace('"60s"', '"0"').replace(/SELECT \* FROM hw\.decisions[^"]*/, "SELECT pg_sleep(3600)"));
 		}`)
 	s.await("SELECT count(*) = 1 FROM pg_stat_activity WHERE state = 'active' AND query = 'SELECT pg_sleep(3600)'")
+	p.holds(`find(".page[aria-busy]").length === 1`)
 	p.visit("Models")
 	p.see(".empty", "No models yet")
 	p.holds(`document.querySelector("#trouble").hidden`)

@@ -13,6 +13,8 @@ export function trouble(message) {
 export function poll(signal, refresh) {
   let wake = () => {};
   let asked = false;
+  const page = document.querySelector(".page");
+  page.ariaBusy = "true";
   (async () => {
     while (!signal.aborted) {
       const began = performance.now();
@@ -21,6 +23,7 @@ export function poll(signal, refresh) {
         const slow = setTimeout(() => signal.aborted || trouble("The server is slow to answer. It may be overloaded, or held up by a view."), slowMilliseconds);
         const error = await lookAgain().then(refresh).then(() => null, (error) => error);
         clearTimeout(slow);
+        page.ariaBusy = null;
         if (!signal.aborted) trouble(error && `${error.message.replace(/\.?$/, ".")} Trying again.`);
       }
       const pause = Math.min(Math.max(1000, 3 * (performance.now() - began)), slowMilliseconds);

@@ -119,8 +119,9 @@ function push(node, other, spacing) {
   const distance = Math.hypot(node.x - other.x, node.y - other.y);
   if (distance >= spacing) return;
   const angle = distance ? Math.atan2(node.y - other.y, node.x - other.x) : scatter(node.name);
-  for (const [each, sign] of [[node, 1], [other, -1]]) {
-    if (each.kind === "server") continue;
+  for (const [each, pusher, sign] of [[node, other, 1], [other, node, -1]]) {
+    // A crowd of edge nodes gives way to the few others.
+    if (each.kind === "server" || (each.kind !== "edge" && pusher.kind === "edge")) continue;
     each.x += (sign * (spacing - distance) * Math.cos(angle)) / 2;
     each.y += (sign * (spacing - distance) * Math.sin(angle)) / 2;
   }
