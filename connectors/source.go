@@ -64,6 +64,19 @@ type ReadRequest struct {
 	// SkipLost is set when the user has chosen to go on past records that are lost. The
 	// source then reports each gap as one Malformed, where it would have returned Stop.
 	SkipLost bool
+	// Screen, unless it is nil, can tell rows that every query will drop. A source may ignore it.
+	Screen *Screen
+}
+
+// Screen spares a source work on rows that no query keeps. Such a row must still be checked
+// and be in its batch, where it is counted and moves the watermark. But its strings may be left
+// empty, other than those that the screen reads.
+type Screen struct {
+	// Reads marks the columns that a test needs.
+	Reads []bool
+	// NewTest returns a function for one goroutine. It is given a batch in which those columns are
+	// filled, and stores in stops[i] whether no query keeps row first+i.
+	NewTest func() func(b *column.Batch, first int, stops []bool)
 }
 
 // Chunk is consecutive records of one partition.

@@ -48,6 +48,7 @@ func (r *textReader) run(ctx context.Context, cores *crew.Cores) error {
 		if pieces = append(pieces, p); len(pieces) > 1 {
 			p.stream, p.buffer = p.stream.Fork(), buffers.Get().(*[bufferSize]byte)
 		}
+		p.stream.Screen(r.out.request.Screen, r.out.metadata)
 		return p
 	})
 }

@@ -14,7 +14,7 @@ import (
 type csvDecoder struct {
 	layout
 	table
-	pace
+	runs
 
 	// Begin sets these.
 	splitter *splitter

@@ -111,6 +111,13 @@ func (d *Decoder) Rows(values [][]byte, b *column.Batch) int {
 	return rows
 }
 
+// Screen lets Rows use a screen, which may be nil.
+func (d *Decoder) Screen(s *connectors.Screen) {
+	if json, ok := d.values.(*jsonValues); ok {
+		json.lines.Screen(s, d.config.Metadata)
+	}
+}
+
 // look points the view at b.
 func (d *Decoder) look(b *column.Batch) {
 	d.view.Rows, d.view.Weights = b.Rows, b.Weights

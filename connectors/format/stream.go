@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -33,13 +34,15 @@ type Stream interface {
 	// records that start before until, and lends the extent from the start of text to the end of
 	// each. It takes only records that give a row and have a line end, and may take none.
 	Rows(text []byte, until, most int, b *column.Batch) []Extent
+	// Screen lets Rows use a screen, which may be nil. metadata is Config.Metadata.
+	Screen(s *connectors.Screen, metadata map[int]string)
 	// Whole returns the length of the records in text that no more text can change.
 	Whole(text []byte) int
 	// LineEnd returns the length of text's first line with its line end, or 0
 	// if more text may be needed to tell.
 	LineEnd(text []byte) int
-	// Fork returns a Stream for another goroutine, which has begun as this one has. This one
-	// may be decoding meanwhile.
+	// Fork returns a Stream for another goroutine, which has begun as this one has and has no
+	// screen. This one may be decoding meanwhile.
 	Fork() Stream
 }
 
@@ -64,7 +67,7 @@ type jsonLines struct {
 	layout
 	decoder *JSONDecoder
 	lineEnd byte
-	pace
+	runs
 	recoded []byte // a record in UTF-8
 }
 

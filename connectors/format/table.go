@@ -53,6 +53,8 @@ type table struct {
 	height int
 	// convertOdd appends to a vector, which may be nil, any value that is present.
 	convertOdd func(f *field, v *column.Vector, text []byte, val value) error
+	// ragged is set when a value has been refused, after earlier columns have gone beyond its row.
+	ragged bool
 }
 
 // heightFor returns how many rows of a width are worth converting together.
@@ -67,46 +69,34 @@ func (t *table) slot(slot, rows int) []value { return t.values[slot*t.height:][:
 // returns their number, and what is wrong with that one.
 func (t *table) convert(text []byte, rows int, b *column.Batch) (_ int, err error) {
 	for i := range t.fields {
-		f, v, values := &t.fields[i], b.Columns[i], t.slot(i, rows)
-		for row := f.appendPlain(v, text, values); row < rows; row += 1 + f.appendPlain(v, text, values[row+1:]) {
-			if values[row].form == absent {
-				f.target(v).AppendNull()
-			} else if refusal := t.convertOdd(f, v, text, values[row]); refusal != nil {
-				rows, err = row, refusal
-				break
-			}
+		if good, refusal := t.convertColumn(i, text, rows, b); refusal != nil {
+			rows, err = good, refusal
 		}
 	}
-	if len(b.Weights) > 0 {
-		b.Weights = append(b.Weights, slices.Repeat([]int64{1}, rows)...)
-	}
-	if b.Rows += rows; err != nil {
-		dropPartialRow(b)
-	}
+	t.endRows(b, rows)
 	return rows, err
 }
 
-// pace decides how much text a Stream marks at a time. That follows what it has just been able
-// to use, so little is wasted where many records are malformed or few are asked for.
-type pace struct {
-	reach int
-	// ends is what Stream.Rows lends.
-	ends []Extent
+func (t *table) convertColumn(i int, text []byte, rows int, b *column.Batch) (int, error) {
+	f, v, values := &t.fields[i], b.Columns[i], t.slot(i, rows)
+	for row := f.appendPlain(v, text, values); row < rows; row += 1 + f.appendPlain(v, text, values[row+1:]) {
+		if values[row].form == absent {
+			f.target(v).AppendNull()
+		} else if err := t.convertOdd(f, v, text, values[row]); err != nil {
+			t.ragged = true
+			return row, err
+		}
+	}
+	return rows, nil
 }
 
-func (p *pace) took(bytes int) {
-	const most = 16 << 10
-	p.reach = 4 * min(bytes, most/4)
-}
-
-// convertRun converts the records whose ends have been noted, and returns those that gave rows.
-func (p *pace) convertRun(t *table, text []byte, b *column.Batch) []Extent {
-	if len(p.ends) == 0 {
-		return nil
+// endRows counts the rows that every column has been given.
+func (t *table) endRows(b *column.Batch, rows int) {
+	if len(b.Weights) > 0 {
+		b.Weights = append(b.Weights, slices.Repeat([]int64{1}, rows)...)
 	}
-	rows, _ := t.convert(text, len(p.ends), b) // Stream.Next will come to the same error
-	if rows > 0 {
-		p.took(p.ends[rows-1].Bytes)
+	if b.Rows += rows; t.ragged {
+		dropPartialRow(b)
+		t.ragged = false
 	}
-	return p.ends[:rows]
 }

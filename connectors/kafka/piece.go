@@ -40,6 +40,7 @@ type part struct {
 func newPiece(f *fetcher) *piece {
 	p := &piece{fetcher: f, decoder: f.decoding.NewDecoder(), columns: metadataWriter{columns: f.metadata, topicName: f.topic}}
 	p.decoder.SkipLost = f.request.SkipLost
+	p.decoder.Screen(f.request.Screen)
 	p.memory.decompressor = f.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 	return p
 }

@@ -66,7 +66,7 @@ func (r *Runtime) redefine(o *catalog.Object) {
 		d.configureModel()
 	}
 	for _, in := range r.readersOf(o.ID) {
-		in.wanted = resizedTo(in.wanted[:min(len(in.wanted), len(o.Fields))], len(o.Fields))
+		in.wanted = resizedTo(in.wanted, len(o.Fields))
 	}
 	place := map[plan.ID]int{}
 	for i, each := range r.catalog.Objects() {

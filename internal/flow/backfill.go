@@ -148,7 +148,7 @@ func (in *input) startRound() {
 	for name, p := range next.target {
 		at[name] = in.replayed(name, p)
 	}
-	next.reader = in.source.newReader(in.wanted, false, func(ctx context.Context, rd *reader) {
+	next.reader = in.source.newReader(in.demand, false, func(ctx context.Context, rd *reader) {
 		rd.replays = true
 		retry(ctx, func() error {
 			return rd.reread(ctx, at, next.target, func(name string) int64 { return next.target[name].Offset })

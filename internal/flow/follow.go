@@ -23,10 +23,10 @@ type follower struct {
 }
 
 // startFollowing reads the source from its published place until it ends or stops, if it does.
-func (s *source) startFollowing(wanted []bool) {
+func (s *source) startFollowing(d demand) {
 	at, skip, previous := maps.Clone(s.progress.value.Partitions), s.skip, s.retired
 	s.skip = false
-	s.reader = s.newReader(wanted, true, func(ctx context.Context, rd *reader) {
+	s.reader = s.newReader(d, true, func(ctx context.Context, rd *reader) {
 		if previous != nil {
 			<-previous // a connector may allow only one read at a time
 		}

@@ -17,8 +17,8 @@ type input struct {
 	relation *relation
 	// fragment is set if edge nodes read the source.
 	fragment *catalog.Object
-	wanted   []bool
-	replay   *replay
+	demand
+	replay *replay
 	// lost counts the rows that the shared read has had, and that a replay in this process did not find.
 	lost int64
 	// absent has the nodes that node_wait is running out for.
@@ -46,7 +46,7 @@ func (r *Runtime) newInput(d *dataflow, index int) *input {
 		in.source = nil
 	}
 	if in.fragment = d.object.Fragment(index); in.fragment == nil {
-		in.wanted = wantedColumns(r.catalog.Get(spec.Relation), d.object.Plan, index)
+		in.demand = demandOf(r.catalog.Get(spec.Relation), d.object.Plan, index)
 	}
 	return in
 }

@@ -109,7 +109,7 @@ func (t *Transaction) Query(p *plan.Plan, c QueryConfig) (_ *Query, err error) {
 				t.read = append(t.read, o.ID)
 			}
 		case o.Kind == catalog.Source:
-			s, bulk = scanSource(t.sources[o.ID], wantedColumns(o, p, i), c.Warn), true
+			s, bulk = scanSource(t.sources[o.ID], demandOf(o, p, i), c.Warn), true
 		default:
 			s = systemScanner(func(ctx context.Context) (*column.Batch, error) { return c.System(ctx, q.snapshot, o) })
 		}

@@ -79,7 +79,7 @@ func (c chunk) giveBack() {
 // serves the shared read of a source, a replay, or a query.
 type reader struct {
 	*edition
-	wanted []bool
+	demand
 	// shared is set for the shared read, which alone wakes partitions, and whose letters alone are kept.
 	shared bool
 	// replays is set for one that reads history for a dataflow.
@@ -96,11 +96,11 @@ type reader struct {
 }
 
 // newReader starts a goroutine that runs work, and closes the queue after it.
-func (e *edition) newReader(wanted []bool, shared bool, work func(context.Context, *reader)) *reader {
+func (e *edition) newReader(d demand, shared bool, work func(context.Context, *reader)) *reader {
 	s := e.source
 	ctx, stop := context.WithCancel(s.runtime.life)
-	rd := &reader{edition: e, wanted: wanted, shared: shared, chunks: make(chan chunk, queuedChunks), stop: stop, done: make(chan struct{})}
-	rd.spare.New = func() any { return newBatch(e.object, wanted) }
+	rd := &reader{edition: e, demand: d, shared: shared, chunks: make(chan chunk, queuedChunks), stop: stop, done: make(chan struct{})}
+	rd.spare.New = func() any { return newBatch(e.object, d.wanted) }
 	s.runtime.background.Go(func() {
 		defer s.runtime.wake()
 		defer close(rd.done)
@@ -174,6 +174,7 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 		NewBatch: func() *column.Batch { return withoutLabels(rd.object, rd.spare.Get().(*column.Batch)) },
 		// History is read for what is left of it.
 		SkipLost: !rd.shared || rd.pardon.coversLoss(at),
+		Screen:   rd.screenFor(rd.object),
 	}
 	for _, name := range slices.Sorted(maps.Keys(at)) {
 		if p := at[name]; !p.Ended && p.Offset < until(name) {

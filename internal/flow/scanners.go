@@ -69,9 +69,9 @@ type sourceScanner struct {
 	first     letter
 }
 
-func scanSource(s *edition, wanted []bool, warn func(*sqlerr.Error)) *sourceScanner {
+func scanSource(s *edition, d demand, warn func(*sqlerr.Error)) *sourceScanner {
 	scan := &sourceScanner{warn: warn}
-	scan.reader = s.newReader(wanted, false, func(ctx context.Context, rd *reader) {
+	scan.reader = s.newReader(d, false, func(ctx context.Context, rd *reader) {
 		listed, err := s.connector.Partitions(ctx)
 		at, ends := partitions{}, map[string]int64{}
 		scan.at = partitions{}

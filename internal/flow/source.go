@@ -89,26 +89,26 @@ func (e *edition) failure(err error) error {
 // adjustReaders makes every source read the columns that its dataflows need.
 func (r *Runtime) adjustReaders() {
 	r.retune()
-	needs := map[*source][]bool{}
+	needs := map[*source]demand{}
 	for _, d := range r.dataflows {
 		for _, in := range d.inputs {
 			if in.source == nil || in.source.connector == nil {
 				continue
 			}
-			need := resizedTo(needs[in.source], len(in.wanted))
-			for c, wanted := range in.wanted {
-				need[c] = need[c] || wanted
+			if others, shared := needs[in.source]; shared {
+				needs[in.source] = others.and(in.demand)
+			} else {
+				needs[in.source] = in.demand
 			}
-			needs[in.source] = need
 		}
 	}
 	for _, s := range r.sources {
 		need, needed := needs[s]
 		if o := s.object; o.Stored() || needed && o.Connector.Fleeting {
-			need, needed = slices.Repeat([]bool{true}, len(o.Fields)), true
+			need, needed = demand{wanted: slices.Repeat([]bool{true}, len(o.Fields))}, true
 		}
 		needed = needed && !s.progress.value.Paused && !s.object.Pushed()
-		if s.reader != nil && needed && slices.Equal(s.reader.wanted, need) {
+		if s.reader != nil && needed && slices.Equal(s.reader.wanted, need.wanted) && s.reader.screen.Equal(need.screen) {
 			continue
 		}
 		// Queued chunks go with the reader, and the next reads them again.
@@ -119,8 +119,6 @@ func (r *Runtime) adjustReaders() {
 		}
 	}
 }
-
-func resizedTo(marks []bool, n int) []bool { return append(marks, make([]bool, n-len(marks))...) }
 
 func (s *source) stopReading() {
 	if s.reader != nil {

@@ -72,7 +72,7 @@ func (t *Transaction) sample(ctx context.Context, o *catalog.Object) (_ *column.
 		}
 		s = &storedScanner{rowReader: rows, wanted: all, batchRows: sampleRows / 8}
 	case e != nil && e.connector != nil && !o.Connector.Fleeting:
-		s = scanSource(e, all, nil)
+		s = scanSource(e, demand{wanted: all}, nil)
 	default:
 		return sample, false
 	}
