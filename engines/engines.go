@@ -122,6 +122,8 @@ type Usage struct {
 	Rate float64
 	// Slots is how many of them its busiest step has kept at work. Serial is that for the steps which can use only one.
 	Slots, Serial float64
+	// Blocked is the greatest share of its time that a step has waited for the next. One hot key can make it high while few slots are at work.
+	Blocked float64
 }
 
 // Terms are what CREATE ENGINE says of any engine.

@@ -286,11 +286,11 @@ func TestUsageIsTimedByFlinksOwnCounts(t *testing.T) {
 	for i, step := range []struct {
 		seconds int
 		want    *engines.Usage
-	}{{10, nil}, {10, nil}, {11, nil}, {20, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9}}, {20, nil}, {3, nil}, {13, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9}}} {
+	}{{10, nil}, {10, nil}, {11, nil}, {20, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9, Blocked: 0.25}}, {20, nil}, {3, nil}, {13, &engines.Usage{Rate: 500, Slots: 1.2, Serial: 0.9, Blocked: 0.25}}} {
 		var d details
 		s := step.seconds
-		const vertex = `{"id":%q,"name":%[1]q,"status":"RUNNING","parallelism":%d,"metrics":{"read-records":%d,"accumulated-busy-time":%v,"accumulated-idle-time":%d}}`
-		text := fmt.Sprintf(vertex, "Source: feed", 2, 500*s, `"NaN"`, 2000*s) + "," + fmt.Sprintf(vertex, "Join", 2, 9000*s, 1200*s, 800*s) + "," + fmt.Sprintf(vertex, "Total", 1, s, 900*s, 100*s)
+		const vertex = `{"id":%q,"name":%[1]q,"status":"RUNNING","parallelism":%d,"metrics":{"read-records":%d,"accumulated-busy-time":%v,"accumulated-idle-time":%d,"accumulated-backpressured-time":%d}}`
+		text := fmt.Sprintf(vertex, "Source: feed", 2, 500*s, `"NaN"`, 1500*s, 500*s) + "," + fmt.Sprintf(vertex, "Join", 2, 9000*s, 1200*s, 800*s, 0) + "," + fmt.Sprintf(vertex, "Total", 1, s, 900*s, 100*s, 0)
 		if err := json.Unmarshal([]byte(`{"vertices":[`+text+`]}`), &d); err != nil {
 			t.Fatal(err)
 		}

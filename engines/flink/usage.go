@@ -53,6 +53,7 @@ func (p *progress) usage(d details, parallelism int) *engines.Usage {
 		default:
 			u.Slots = max(u.Slots, float64(now.Busy-before.Busy)/span)
 		}
+		u.Blocked = max(u.Blocked, float64(now.Blocked-before.Blocked)/span/float64(max(v.Parallelism, 1)))
 		if strings.HasPrefix(v.Name, "Source: ") {
 			u.Rate += 1000 * float64(now.Rows-before.Rows) / span
 		}

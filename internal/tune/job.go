@@ -111,7 +111,7 @@ func (j *Job) Status() Status {
 
 func (r jobRound) learn() {
 	// A checkpoint waits behind any backlog, and then says nothing of what it costs.
-	calm := r.calm.lasted(r.usage != engines.Usage{} && max(r.busy(), r.usage.Serial) <= usable, r.At)
+	calm := r.calm.lasted(r.keepsUp(), r.At)
 	if r.Checkpoint > 0 && calm > r.Checkpoint+r.tuned.CheckpointInterval {
 		r.checkpoint = (7*cmp.Or(r.checkpoint, r.Checkpoint) + r.Checkpoint) / 8
 	}
@@ -135,6 +135,12 @@ func (r jobRound) learn() {
 
 // busy returns the share of its time that the busiest step works, of those that use all slots.
 func (j *Job) busy() float64 { return j.usage.Slots / float64(j.tuned.Parallelism) }
+
+// keepsUp reports whether the job is known to have time to spare in all of its slots.
+func (j *Job) keepsUp() bool {
+	const littleBlocked = 0.1
+	return j.usage != engines.Usage{} && max(j.busy(), j.usage.Serial) <= usable && j.usage.Blocked < littleBlocked
+}
 
 // demand returns the slots that the offered rows would keep busy all the time.
 func (j *Job) demand() float64 {
@@ -164,7 +170,7 @@ func (r jobRound) tuneSlots() {
 	present, fill := r.tuned.Parallelism, r.fill()
 	strain, needed := r.demand()/float64(present)/fill, r.demand()/fill
 	open := r.pins.Parallelism == 0 && r.usage != engines.Usage{}
-	more, fewer := r.more.lasted(open && strain > strainedAt, r.At), r.fewer.lasted(open && strain < slackAt && r.busy() <= usable, r.At)
+	more, fewer := r.more.lasted(open && strain > strainedAt, r.At), r.fewer.lasted(open && strain < slackAt && r.keepsUp(), r.At)
 	switch {
 	case more > 0:
 		r.steps++
@@ -217,7 +223,7 @@ func (r jobRound) idealInterval() time.Duration {
 func (r jobRound) tuneInterval() {
 	present, ideal := r.tuned.CheckpointInterval, r.idealInterval()
 	// More checkpoints would only slow down a job that is behind.
-	sooner := r.sooner.lasted(ideal < present && r.estimate() > r.target && r.target > 0 && r.busy() <= usable, r.At)
+	sooner := r.sooner.lasted(ideal < present && r.estimate() > r.target && r.target > 0 && r.keepsUp(), r.At)
 	later := r.later.lasted(ideal > 2*present || 2*ideal < present, r.At)
 	if sooner >= r.patience() || later >= saveAfter || r.tuned.Parallelism != r.Settings.Parallelism && later > 0 {
 		r.setInterval()
@@ -251,7 +257,7 @@ func (r jobRound) judge(steady bool) {
 		r.latency = 0
 	}
 	// Nothing tells how long rows wait in a source that the job reads by itself.
-	behind := max(r.busy(), r.usage.Serial) > overrun && len(r.View.Job.Reads) > 0
+	behind := (max(r.busy(), r.usage.Serial) > overrun || r.usage.Blocked > heavyLoad) && len(r.View.Job.Reads) > 0
 	late := r.target > 0 && (r.latency > r.target || behind)
 	known := late || steady || r.State == engines.Finished
 	if r.turning.lasted(known && late != r.missed, r.At) < window*period {

@@ -17,11 +17,11 @@ type cluster struct {
 	*testing.T
 	job Job
 	JobReading
-	took    time.Duration
-	serial  float64
-	backlog float64
-	down    int
-	said    []string
+	took            time.Duration
+	serial, blocked float64
+	backlog         float64
+	down            int
+	said            []string
 }
 
 func newCluster(t *testing.T, target time.Duration) *cluster {
@@ -46,7 +46,7 @@ func (c *cluster) pass(rate float64, length time.Duration, slots int, interval t
 		taken := min(c.backlog, float64(want.Parallelism)/perRow)
 		c.backlog -= taken
 		c.State, c.Checkpoint, c.Waited = engines.Running, c.took+seconds(c.backlog/taken), seconds(c.backlog/rate)
-		c.Usage = &engines.Usage{Rate: taken, Slots: taken * perRow, Serial: c.serial}
+		c.Usage = &engines.Usage{Rate: taken, Slots: taken * perRow, Serial: c.serial, Blocked: c.blocked}
 	}
 	said := strings.Join(c.said, "\n")
 	if want := (engines.Settings{Parallelism: slots, CheckpointInterval: interval}); c.Settings != want || !regexp.MustCompile(pattern).MatchString(said) {
@@ -87,6 +87,12 @@ func TestASurgeIsMendedSoonerOnceTheTargetIsMissed(t *testing.T) {
 	if s := c.job.Status(); s.P99 > 5*time.Second || s.P99 < 3*time.Second || s.Rate != 590_000 {
 		t.Errorf("its status is %+v", s)
 	}
+}
+
+func TestAHotKeyIsNotTakenForIdlenessOrCostlyCheckpoints(t *testing.T) {
+	c := newCluster(t, 0)
+	c.First, c.blocked, c.took = 10, 0.6, 20*time.Second
+	c.pass(100_000, time.Hour, 10, time.Second, "^$")
 }
 
 func TestAJobFollowsItsOptions(t *testing.T) {
