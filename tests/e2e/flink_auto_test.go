@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -19,12 +21,25 @@ func testOutgrowingOnFlink(t *testing.T, f *onFlink) {
 		f.want("SELECT * FROM above", f.run("SELECT sum(pairs) FROM ("+query+") AS q")...)
 	}
 	exact("native")
-	eventually(t, "the view to outgrow the server", func() bool {
-		for range 3 { // the rows pass, and leave Flink little history
-			f.run("INSERT INTO t SELECT -1, n FROM generate_series(1, 1200) AS n", "DELETE FROM t WHERE k = -1")
-		}
-		return f.run(fmt.Sprintf(decided, "v", "begin to move to engine big"))[0] == "1"
-	})
+	// Several writers keep the server from ever waiting for one. Their rows pass, and leave Flink little history.
+	var writers sync.WaitGroup
+	var enough atomic.Bool
+	stop := func() { enough.Store(true); writers.Wait() }
+	defer stop()
+	for k := -4; k < 0; k++ {
+		c := f.server.connect()
+		writers.Go(func() {
+			for i := 0; i%2 == 1 || !enough.Load(); i++ {
+				change := [...]string{"INSERT INTO t SELECT %d, n FROM generate_series(1, 2400) AS n", "DELETE FROM t WHERE k = %d"}[i%2]
+				if _, err := c.try(fmt.Sprintf(change, k)); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	f.await("SELECT action FROM hw.decisions WHERE view = 'v' AND action ~ '^(begin|stay)'", "begin to move to engine big")
+	stop()
 	f.run("UPDATE t SET k = 8 WHERE n < 10")
 	f.await("SELECT action FROM hw.decisions WHERE view = 'v' AND (action LIKE 'stay%' OR action = 'run on engine big')", "run on engine big")
 	f.want("SELECT count(*) >= 7 FROM v", "t") // the job's rows were there at the switch
