@@ -15,9 +15,9 @@ import (
 const (
 	// chunkRows and chunkValues keep a chunk in the processor's cache.
 	chunkRows, chunkValues = 4096, 64 << 10
-	// tick is the least time between two looks at the clock once a reader has
-	// caught up.
-	tick = 10 * time.Millisecond
+	// A reader that has caught up waits a tick for more, or until tickRows are due, but at least shortestTick.
+	tick, shortestTick = 10 * time.Millisecond, time.Millisecond
+	tickRows           = 128
 )
 
 func (s *source) Partitions(context.Context) ([]connectors.Partition, error) {
@@ -113,11 +113,12 @@ func (s *source) readRange(ctx context.Context, partition int64, r connectors.Ra
 // has fallen behind does not sleep at all.
 func (s *source) waitFor(ctx context.Context, slot int64) {
 	early := time.Duration(s.dueAfter(slot))*time.Microsecond - time.Since(s.created)
-	if early <= -tick {
+	gather := time.Duration(s.dueAfter(min(slot+tickRows*s.partitions, s.slots()-1))-s.dueAfter(slot)) * time.Microsecond
+	if gather = min(max(gather, shortestTick), tick); early <= -gather {
 		return
 	}
 	select {
 	case <-ctx.Done():
-	case <-time.After(max(early, tick+min(early, 0))):
+	case <-time.After(max(early, gather+min(early, 0))):
 	}
 }

@@ -32,6 +32,8 @@ type delta struct {
 	mu      sync.Mutex
 	arena   Arena
 	entries []deltaEntry
+	// deletions counts the entries with negative weights that have come since it was compacted.
+	deletions int
 	// newest finds, by the hash of a key, the last of the first indexed entries
 	// that has it. It is built only if somebody looks a key up.
 	newest  map[uint64]int32
@@ -44,6 +46,44 @@ type deltaEntry struct {
 	keyLength int32
 	weight    int64
 	epoch     uint64
+}
+
+func (d *delta) add(c Change, keyLength int32, epoch uint64) {
+	d.entries = append(d.entries, deltaEntry{row: d.arena.Add(c.Row), keyLength: keyLength, weight: c.Weight, epoch: epoch})
+	if c.Weight < 0 {
+		d.deletions++
+	}
+}
+
+// A view that keeps updating the same rows piles up changes that cancel. A delta of between so many
+// entries is rid of those as it goes. A longer one would hold up an epoch, and is left to its checkpoint.
+const leastCompacted, mostCompacted = 1 << 11, 1 << 17
+
+func (d *delta) mostlyCancels() bool {
+	n := len(d.entries)
+	return leastCompacted <= n && n <= mostCompacted && 3*d.deletions > n
+}
+
+// compacted returns a delta with the net changes, as if they had all come in one epoch. rows is scratch space.
+func (d *delta) compacted(epoch uint64, rows *Index) *delta {
+	var net []deltaEntry
+	for _, e := range d.entries {
+		row := d.arena.Get(e.row)
+		if slot, added := rows.Add(row, Hash(row)); added {
+			net = append(net, e)
+		} else {
+			net[slot].weight += e.weight
+		}
+	}
+	rows.Reset()
+	compacted := &delta{entries: make([]deltaEntry, 0, len(d.entries))}
+	for _, e := range net {
+		if e.weight != 0 {
+			compacted.add(Change{Row: d.arena.Get(e.row), Weight: e.weight}, e.keyLength, epoch)
+		}
+	}
+	compacted.deletions = 0
+	return compacted
 }
 
 func (d *delta) size() int64 { return int64(d.arena.Size() + 32*len(d.entries)) }

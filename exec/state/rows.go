@@ -22,6 +22,7 @@ import (
 type Rows struct {
 	store   *Store
 	current *generation
+	scratch Index
 }
 
 // generation is the three layers between two steps of a checkpoint. Its maps
@@ -97,20 +98,27 @@ func (r *Rows) Close() { r.current.stored.release() }
 func (r *Rows) Append(id plan.ID, epoch uint64, n int, encode func(dst []byte, i int) (c Change, keyLength int)) {
 	d := r.current.open[id]
 	if d == nil {
-		d = new(delta)
-		next := *r.current
-		next.open = map[plan.ID]*delta{id: d}
-		maps.Copy(next.open, r.current.open)
-		r.current = &next
+		d = r.open(id, new(delta))
+	} else if d.mostlyCancels() { // snapshots of earlier epochs keep the one that they have
+		d = r.open(id, d.compacted(epoch, &r.scratch))
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var buf []byte
 	for i := range n {
 		c, keyLength := encode(buf[:0], i)
-		d.entries = append(d.entries, deltaEntry{row: d.arena.Add(c.Row), keyLength: int32(keyLength), weight: c.Weight, epoch: epoch})
+		d.add(c, int32(keyLength), epoch)
 		buf = c.Row
 	}
+}
+
+// open makes a delta the one to which a relation's changes go.
+func (r *Rows) open(id plan.ID, d *delta) *delta {
+	next := *r.current
+	next.open = make(map[plan.ID]*delta, len(r.current.open)+1)
+	maps.Copy(next.open, r.current.open)
+	next.open[id], r.current = d, &next
+	return d
 }
 
 // Usage returns the memory that unsaved changes take.

@@ -82,8 +82,11 @@ func TestSnapshotsAgreeWithAMap(t *testing.T) {
 		for epoch := range uint64(1500) {
 			switch n := rng.IntN(100); {
 			case n < 35:
-				id := rng.IntN(2)
-				rows.Append(plan.ID(id), epoch, rng.IntN(6), func(dst []byte, _ int) (Change, int) {
+				id, changes := rng.IntN(2), rng.IntN(6)
+				if n < 3 {
+					changes += leastCompacted
+				}
+				rows.Append(plan.ID(id), epoch, changes, func(dst []byte, _ int) (Change, int) {
 					row, weight := randomRow(rng), 1+rng.Int64N(2)
 					if now[id][row] > 0 && rng.IntN(4) > 0 {
 						weight = -now[id][row]
@@ -141,5 +144,18 @@ func TestCancelledRowsLeaveNothingOnDisk(t *testing.T) {
 	check(t, d.db.Compact(Key{'d'}, Key{'e'}, false))
 	if records := d.count(ObjectPrefix(1)); records != 0 {
 		t.Errorf("%d records are left", records)
+	}
+}
+
+func TestUpdatesOfOneRowDoNotPileUp(t *testing.T) {
+	rows := OpenRows(newDisk(t).Store)
+	defer rows.Close()
+	for epoch := range uint64(100_000) {
+		rows.Append(1, epoch, 2, func(dst []byte, i int) (Change, int) {
+			return Change{Row: Key(dst).Numbered(epoch + uint64(i)), Weight: int64(2*i - 1)}, 0
+		})
+	}
+	if bytes := rows.Usage().Bytes; bytes > 128*leastCompacted {
+		t.Errorf("the changes take %d bytes", bytes)
 	}
 }
