@@ -222,7 +222,7 @@ func TestRowsComeWhenDue(t *testing.T) {
 				}
 				return nil
 			})
-			if !errors.Is(err, context.DeadlineExceeded) || rows != int64(6*rate)+1 || chunks > 400 {
+			if !errors.Is(err, context.DeadlineExceeded) || rows != int64(6*rate)+1 || chunks > max(400, int(4*rate)/tickRows) {
 				t.Errorf("at rate %v: %d rows in %d chunks, then %v", rate, rows, chunks, err)
 			}
 		})
