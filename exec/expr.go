@@ -125,7 +125,8 @@ func (s Scope) compile(e *plan.Expr) (evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &call{kernel: kernel, args: args, out: out, context: s.Context, call: udf.Call{Context: context.Background(), Zone: s.Zone, Now: s.Now, FailFast: s.failFast}}, nil
+	setting := udf.Call{Context: context.Background(), Zone: s.Zone, Now: s.Now, FailFast: s.failFast}
+	return withDictionary(&call{kernel: kernel, args: args, out: out, context: s.Context, call: setting}, e), nil
 }
 
 func findKernel(e *plan.Expr) (udf.Kernel, error) {
@@ -205,6 +206,11 @@ func (c *call) eval(in selection) *column.Vector {
 	for _, arg := range c.args {
 		c.values = append(c.values, arg.eval(in))
 	}
+	return c.apply(in)
+}
+
+// apply runs the kernel on c.values, which are for the selected rows.
+func (c *call) apply(in selection) *column.Vector {
 	c.call.Rows, c.call.Failures = in.len(), c.call.Failures[:0]
 	if c.context != nil {
 		c.call.Context = c.context()

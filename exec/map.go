@@ -165,7 +165,7 @@ func (m *mapper) reportFailures(b *column.Batch) error {
 }
 
 func (m *mapper) hasFailed(row int32) bool {
-	_, found := slices.BinarySearchFunc(m.failed, int(row), func(f udf.Failure, row int) int { return f.Row - row })
+	_, found := slices.BinarySearchFunc(m.failed, int(row), compareFailure)
 	return found
 }
 
