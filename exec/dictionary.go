@@ -96,8 +96,9 @@ func (d *dictionary) wordsOf(v *column.Vector, rows int) []int64 {
 	d.words = sized(d.words, rows)
 	words := d.words
 	if layout == types.BytesLayout {
+		values, ends := v.Data, v.Offsets[:rows+1]
 		for i := range words {
-			words[i] = int64(state.Hash(v.Bytes(i)))
+			words[i] = int64(state.Hash(values[ends[i]:ends[i+1]]))
 		}
 	} else {
 		for i := range words {
@@ -182,8 +183,9 @@ func appendDiffering(rows []int32, v, entries *column.Vector, numbers []int32) [
 			}
 		}
 	case layout == types.BytesLayout && !nulls:
+		values, ends, known, knownEnds := v.Data, v.Offsets[:len(numbers)+1], entries.Data, entries.Offsets
 		for i, number := range numbers {
-			if !bytes.Equal(v.Bytes(i), entries.Bytes(int(number))) {
+			if !bytes.Equal(values[ends[i]:ends[i+1]], known[knownEnds[number]:knownEnds[number+1]]) {
 				rows = append(rows, int32(i))
 			}
 		}

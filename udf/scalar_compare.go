@@ -107,14 +107,13 @@ func equalsShort(v *column.Vector, value []byte, out []bool, opposite bool) {
 	length := int64(copy(padded[:], value))
 	word, mask := binary.LittleEndian.Uint64(padded[:]), uint64(1)<<(8*length)-1
 	data, ends, start := v.Data, v.Offsets[1:len(out)+1], v.Offsets[0]
-	for i, end := range ends {
-		if start+wordBytes <= int64(len(data)) {
-			differs := (binary.LittleEndian.Uint64(data[start:])^word)&mask | uint64(end-start-length)
-			out[i] = (differs == 0) != opposite
-		} else {
-			out[i] = bytes.Equal(data[start:end], value) != opposite
-		}
-		start = end
+	i := 0
+	for ; i < len(ends) && start+wordBytes <= int64(len(data)); i++ {
+		differs := (binary.LittleEndian.Uint64(data[start:start+wordBytes])^word)&mask | uint64(ends[i]-start-length)
+		out[i], start = (differs == 0) != opposite, ends[i]
+	}
+	for ; i < len(ends); i++ {
+		out[i] = bytes.Equal(v.Bytes(i), value) != opposite
 	}
 }
 

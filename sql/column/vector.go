@@ -211,8 +211,10 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 	case types.BytesLayout:
 		shift := int64(len(v.Data)) - src.Offsets[from]
 		v.Data = append(v.Data, src.Data[src.Offsets[from]:src.Offsets[to]]...)
-		for _, end := range src.Offsets[from+1 : to+1] {
-			v.Offsets = append(v.Offsets, end+shift)
+		base := len(v.Offsets)
+		v.Offsets = append(v.Offsets, src.Offsets[from+1:to+1]...)
+		for i, ends := 0, v.Offsets[base:]; shift != 0 && i < len(ends); i++ {
+			ends[i] += shift
 		}
 	}
 }
@@ -244,20 +246,23 @@ func (v *Vector) gatherBytes(src *Vector, rows []int32) {
 	const short = 48
 	base, at := len(v.Offsets), int64(len(v.Data))
 	v.Offsets = resize(v.Offsets, base+len(rows))
-	ends, end := v.Offsets[base:], at
+	ends, end, offsets, values := v.Offsets[base:][:len(rows)], at, src.Offsets, src.Data
 	for i, row := range rows {
-		end += src.Offsets[row+1] - src.Offsets[row]
+		end += offsets[row+1] - offsets[row]
 		ends[i] = end
 	}
 	data := slices.Grow(v.Data, int(end-at)+short)[:end+short]
 	for i, row := range rows {
-		from, to := src.Data[src.Offsets[row]:], data[at:]
-		if n := ends[i] - at; n <= short && len(from) >= short { // what is copied beyond the value is overwritten or cut off
-			*(*[16]byte)(to), *(*[16]byte)(to[16:]), *(*[16]byte)(to[32:]) = [16]byte(from), [16]byte(from[16:]), [16]byte(from[32:])
+		start, n := offsets[row], ends[i]-at
+		if n <= short && start+short <= int64(len(values)) { // what is copied beyond the value is overwritten or cut off
+			from, to := (*[short]byte)(values[start:start+short]), (*[short]byte)(data[at:at+short])
+			*(*[16]byte)(to[:]) = [16]byte(from[:])
+			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+			*(*[16]byte)(to[32:]) = [16]byte(from[32:])
 		} else {
-			copy(to, from[:n])
+			copy(data[at:], values[start:start+n])
 		}
-		at = ends[i]
+		at += n
 	}
 	v.Data = data[:end]
 }
