@@ -103,16 +103,18 @@ func (j *judge) admit(times *column.Vector, row int) bool {
 
 // admitUpTo admits rows from one up to another, and returns the first that it has not admitted.
 func (j *judge) admitUpTo(times *column.Vector, from, to int) int {
-	horizon, latest, nulls := plan.Add(j.arrival, j.MaxFuture), plan.Beginning, times.MayHaveNulls()
-	for i, t := range times.Ints[from:to] {
-		if t < j.watermark || t > horizon || t == plan.Beginning || nulls && times.IsNull(from+i) {
-			return from + i
+	horizon, nulls := plan.Add(j.arrival, j.MaxFuture), times.MayHaveNulls()
+	// A time below oldest would overflow when the delay is taken off, and moves no watermark.
+	watermark, delay, oldest := j.watermark, j.Delay, plan.Beginning+j.Delay
+	row := from
+	for _, t := range times.Ints[from:to] {
+		if t < watermark || t > horizon || t == plan.Beginning || nulls && times.IsNull(row) {
+			break
 		}
-		if t > latest {
-			latest, j.watermark = t, max(j.watermark, plan.Add(t, -j.Delay))
-		}
+		watermark, row = max(watermark, max(t, oldest)-delay), row+1
 	}
-	return to
+	j.watermark = watermark
+	return row
 }
 
 // explain says why admit has just refused a row.
