@@ -53,7 +53,7 @@ type Config struct {
 	// DialFrom is the IP address from which the node dials, if it matters.
 	DialFrom string
 
-	// Memory is the budget for cached state, in bytes. The default is 64 MiB.
+	// Memory is the bytes that state, epochs and checkpoints may take together. The default is 64 MiB.
 	Memory int64
 	// Spool is the most bytes that may wait for the server. The default is 1 GiB. When it is full
 	// the node stops reading or, with DropWhenFull, reads on and drops what it would send.
