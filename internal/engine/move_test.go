@@ -194,3 +194,21 @@ func TestAMoveThatIsCutShortLeavesNothing(t *testing.T) {
 	}
 	c.await("SELECT engine FROM hw.views", "^native$")
 }
+
+func TestAViewStaysForItsDurableSubscribers(t *testing.T) {
+	c, _ := withStandIn(t)
+	c.run("CREATE MATERIALIZED VIEW v WITH (engine = 'auto') AS SELECT count(*) FROM t")
+	statements, err := c.Parse("SUBSCRIBE TO v WITH (durable = true)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, end := c.Begin(t.Context(), statements[0], "")
+	defer end()
+	result, err := c.Run(ctx, statements[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	result.Rows.Close()
+	c.outgrow("v")
+	c.another().await("SELECT reason FROM hw.decisions WHERE action = 'stay in the server'", "durable subscribers would have to start again")
+}
