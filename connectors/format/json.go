@@ -38,7 +38,7 @@ func newJSONDecoder(l layout, height int) *JSONDecoder {
 // Decode appends one record to b. If the record is malformed, b stays as it was
 // and the error's text is the Detail to report. The value for a nil vector is
 // checked like any other, and dropped.
-func (d *JSONDecoder) Decode(record []byte, b *column.Batch) (err error) {
+func (d *JSONDecoder) Decode(record []byte, b *column.Batch) error {
 	if len(record) > maxText {
 		return errTooLong
 	}
@@ -50,13 +50,16 @@ func (d *JSONDecoder) Decode(record []byte, b *column.Batch) (err error) {
 	if end != len(text) {
 		return syntaxError(text, end)
 	}
-	_, err = d.convert(text, 1, b)
+	_, err := d.convert(text, 1, b)
 	return err
 }
 
 // prepare finds the stops in the first bytes of a text, and returns those bytes fit for a walk.
 func (d *JSONDecoder) prepare(text []byte, size int) []byte {
 	d.stops.find(text[:size], '"', '\\')
+	if cap(d.padded) > keptText && size < keptText {
+		d.padded = nil
+	}
 	if len(text) < size+walkAhead {
 		d.padded = append(append(d.padded[:0], text[:size]...), make([]byte, walkAhead)...)
 		text = d.padded
@@ -65,7 +68,14 @@ func (d *JSONDecoder) prepare(text []byte, size int) []byte {
 }
 
 func (d *JSONDecoder) convertValue(f *field, v *column.Vector, text []byte, val value) error {
-	if val.quoted {
+	switch content := text[val.start:val.end]; {
+	case val.form == escaped && f.class == textClass && v == nil:
+		return nil
+	case val.form == escaped && f.class == textClass:
+		v.Data, _ = appendUnescaped(v.Data, content)
+		v.EndBytes()
+		return nil
+	case val.quoted:
 		val.start, val.end = val.start-1, val.end+1
 	}
 	return d.appendWhole(f, v, text[val.start:val.end])

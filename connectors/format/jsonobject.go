@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"slices"
+	"unicode/utf16"
 )
 
 // objectScanner finds the values in records, or in the objects at one path within them.
@@ -87,6 +88,10 @@ func (d *objectScanner) scanLines(lines []byte, stops []int32, until int, ends [
 		if d.run(); finished() {
 			break
 		}
+		if d.led && d.text[d.at] == '"' {
+			d.stepOverString() // which needs no d.end
+			continue
+		}
 		if d.end < d.at {
 			d.end = d.at + bytes.IndexByte(lines[d.at:], d.lineEnd)
 		}
@@ -116,6 +121,10 @@ func (d *objectScanner) step() (closed bool) {
 	s := d.text[:d.end]
 	i := skipSpace(s, d.at)
 	switch {
+	case d.led && i < len(s) && s[i] == '"':
+		d.moveTo(i)
+		d.stepOverString()
+		return false
 	case d.led:
 		d.moveTo(skipValue(s, i, 1))
 		d.note(i, d.at, opaque, false)
@@ -140,11 +149,31 @@ func (d *objectScanner) step() (closed bool) {
 	if d.moveTo(next); next < 0 {
 		return false
 	}
-	d.pending, d.led = d.meet(i+1, keyEnd), true
+	d.pending, d.led = d.meet(i, keyEnd-1), true
 	if d.position == len(d.expected) && d.position < maxMembers && next-lead <= glance {
 		d.expected = append(d.expected, newMember(s[lead:next], d.stop-stop, d.pending))
 	}
 	return false
+}
+
+// stepOverString is step for a string. The end of a line is a fault like any control character.
+func (d *objectScanner) stepOverString() {
+	s, start := d.text, d.at+1
+	for i := start; ; {
+		d.moveTo(i)
+		if i = int(d.stops[d.stop]); i < len(s) && s[i] == '"' {
+			d.at, d.stop = i+1, d.stop+1
+			d.note(start, i, escaped, true)
+			return
+		}
+		code, size := escapeAt(s, i)
+		if code == 0 || utf16.IsSurrogate(code) {
+			d.moveTo(skipString(s, i))
+			d.note(start, d.at-1, opaque, true)
+			return
+		}
+		i += size
+	}
 }
 
 func newMember(text []byte, stops int, to target) member {
@@ -153,13 +182,13 @@ func newMember(text []byte, stops int, to target) member {
 	return m
 }
 
-// meet returns the target of the key that lies, with its closing quote, between two places.
-func (d *objectScanner) meet(start, end int) target {
-	key := d.text[start:end]
-	if len(key) > glance {
+// meet returns the target of the key between two quotes.
+func (d *objectScanner) meet(open, shut int) target {
+	key := d.text[open+1 : shut+1]
+	if !knowable(open, shut) {
 		return d.lookUp(key)
 	}
-	m := d.place(d.glanceAt(start), len(key))
+	m := d.place(open, shut)
 	if m.size > 0 {
 		return m.target
 	}
@@ -168,7 +197,7 @@ func (d *objectScanner) meet(start, end int) target {
 		if clear(d.known); d.keys <= maxMembers {
 			d.known = make([]member, 2*len(d.known))
 		}
-		d.keys, m = 1, d.place(d.glanceAt(start), len(key))
+		d.keys, m = 1, d.place(open, shut)
 	}
 	*m = newMember(key, 0, d.lookUp(key))
 	return m.target
@@ -188,7 +217,7 @@ func (d *objectScanner) lookUp(key []byte) target {
 func (d *objectScanner) descend(row int) {
 	for i, b := range d.branches {
 		outer, inner := d.values[b.slot*d.height+row], d.inner[i]
-		if outer.form != opaque || d.text[outer.start] != '{' {
+		if outer.form != opaque || outer.quoted || d.text[outer.start] != '{' {
 			continue
 		}
 		inner.scanObject(d.text, d.stops, int(outer.start))

@@ -22,6 +22,17 @@ const (
 	escapedBytes  = "\"\\/\b\f\n\r\t"
 )
 
+// byLetter has those bytes by their letters. hexDigits has each digit's value, and -1 for other bytes.
+var byLetter, hexDigits = func() (byLetter [256]byte, hexDigits [256]int8) {
+	for i := range len(escapeLetters) {
+		byLetter[escapeLetters[i]] = escapedBytes[i]
+	}
+	for c := range hexDigits {
+		hexDigits[c] = int8(max(strings.IndexByte("0123456789abcdef", byte(c)), strings.IndexByte("0123456789ABCDEF", byte(c))))
+	}
+	return byLetter, hexDigits
+}()
+
 // Eight copies of a byte b are b * eachByte.
 const (
 	eachByte = 0x0101010101010101
@@ -67,33 +78,27 @@ func skipString(s []byte, i int) int {
 			return ^i
 		case s[i] == '"':
 			return i + 1
-		case i+1 < len(s) && strings.IndexByte(escapeLetters, s[i+1]) >= 0:
-			i += 2
-		case unicodeEscape(s[i:]) >= 0:
-			i += 6
-		default:
+		}
+		_, size := escapeAt(s, i)
+		if size == 0 {
 			return ^i
 		}
+		i += size
 	}
 }
 
-// unicodeEscape returns the code of the \uXXXX that s starts with, or -1.
-func unicodeEscape(s []byte) rune {
-	if len(s) < 6 || s[0] != '\\' || s[1] != 'u' {
-		return -1
-	}
-	var r rune
-	for _, c := range s[2:6] {
-		switch {
-		case isDigit(c):
-			r = r<<4 | rune(c-'0')
-		case (c|0x20)-'a' < 6:
-			r = r<<4 | rune((c|0x20)-'a'+10)
-		default:
-			return -1
+// escapeAt returns the code and the length of the escape at i, or two zeros if there is none.
+func escapeAt(s []byte, i int) (code rune, size int) {
+	switch s = s[i:]; {
+	case len(s) < 2 || s[0] != '\\':
+	case byLetter[s[1]] != 0:
+		return rune(byLetter[s[1]]), 2
+	case s[1] == 'u' && len(s) >= 6:
+		if code = rune(hexDigits[s[2]])<<12 | rune(hexDigits[s[3]])<<8 | rune(hexDigits[s[4]])<<4 | rune(hexDigits[s[5]]); code >= 0 {
+			return code, 6
 		}
 	}
-	return r
+	return 0, 0
 }
 
 var errLoneSurrogate = errors.New("it holds half of a UTF-16 surrogate pair")
@@ -105,16 +110,12 @@ func appendUnescaped(dst, s []byte) ([]byte, error) {
 		if dst, s = append(dst, s[:n]...), s[n:]; len(s) == 0 {
 			return dst, nil
 		}
-		if s[1] != 'u' {
-			dst, s = append(dst, escapedBytes[strings.IndexByte(escapeLetters, s[1])]), s[2:]
-			continue
-		}
-		r := unicodeEscape(s)
-		if s = s[6:]; utf16.IsSurrogate(r) {
-			if r = utf16.DecodeRune(r, unicodeEscape(s)); r == utf8.RuneError {
+		r, size := escapeAt(s, 0)
+		if s = s[size:]; utf16.IsSurrogate(r) {
+			low, size := escapeAt(s, 0)
+			if r, s = utf16.DecodeRune(r, low), s[size:]; r == utf8.RuneError {
 				return dst, errLoneSurrogate
 			}
-			s = s[6:]
 		}
 		dst = utf8.AppendRune(dst, r)
 	}

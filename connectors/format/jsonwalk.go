@@ -74,16 +74,19 @@ func (m *member) begins(s *[glance]byte) bool {
 // keyHashFactor is 2⁶⁴ over the golden ratio.
 const keyHashFactor = 0x9e3779b97f4a7c15
 
-// place returns where a key and its closing quote, the first size bytes of s, are or belong in known.
-func (w *walk) place(s *[glance]byte, size int) *member {
-	unused := uint(8*max(8-size, 0)) & 63
-	first, last := wordAt(s[:], 0)<<unused, wordAt(s[:], max(size-8, 0))<<unused
-	for i := int((first + bits.RotateLeft64(last, 29)) * keyHashFactor >> 48); ; i++ {
+// place returns where a knowable key between two quotes is or belongs in known. Its first eight
+// bytes and its last two tell most keys apart.
+func (w *walk) place(open, shut int) *member {
+	s := w.glanceAt(open + 1)
+	first, last := wordAt(s[:], 0)&(1<<(8*(shut-open))-1), binary.LittleEndian.Uint16(w.text[shut-2:])
+	for i := int((first + uint64(last)) * keyHashFactor >> 48); ; i++ {
 		if m := &w.known[i&(len(w.known)-1)]; m.size == 0 || m.begins(s) {
 			return m
 		}
 	}
 }
+
+func knowable(open, shut int) bool { return 1 < shut-open && shut-open < glance }
 
 func (w *walk) glanceAt(i int) *[glance]byte { return (*[glance]byte)(w.text[i : i+glance : i+glance]) }
 
@@ -176,11 +179,11 @@ func (w *walk) passLead() bool {
 		return false
 	}
 	shut := int(w.stops[w.stop+1])
-	if s[shut] != '"' || shut-open > glance {
+	if s[shut] != '"' || !knowable(open, shut) {
 		return false
 	}
 	sign, next := w.signAt(shut + 1)
-	m := w.place(w.glanceAt(open+1), shut-open)
+	m := w.place(open, shut)
 	if sign != ':' || m.size == 0 {
 		return false
 	}

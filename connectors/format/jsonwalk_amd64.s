@@ -13,9 +13,12 @@
 #define LAST     R11 // the address after expected
 #define ROW      R12 // the address of values[row]
 #define TARGET   R13 // the address of the pending target
+#define FACTOR   R15
 #define SPACES   Y1
 #define BIAS     Y2  // moves the digits to the bottom of the signed bytes
 #define NINE     Y3  // is then the greatest of them
+
+#define MEMBER_BITS 6 // of its size
 
 #define BROADCAST(byte, x, y) \
 	MOVL         $byte, AX \
@@ -67,7 +70,7 @@
 	JMP     lead
 
 // func walkAVX2(w *walk)
-TEXT ·walkAVX2(SB), NOSPLIT, $0-8
+TEXT ·walkAVX2(SB), NOSPLIT, $8-8
 	MOVQ  w+0(FP), WALK
 	MOVQ  walk_text(WALK), BYTES
 	MOVQ  walk_at(WALK), AT
@@ -80,6 +83,11 @@ TEXT ·walkAVX2(SB), NOSPLIT, $0-8
 	ADDQ  walk_expected(WALK), LAST
 	IMUL3Q $value__size, walk_row(WALK), ROW
 	ADDQ  walk_values(WALK), ROW
+	MOVQ  (walk_known+8)(WALK), AX
+	DECQ  AX
+	SHLQ  $MEMBER_BITS, AX
+	MOVQ  AX, knownMask-8(SP)
+	MOVQ  $const_keyHashFactor, FACTOR
 	BROADCAST(0x20, X1, SPACES)
 	BROADCAST(0x50, X2, BIAS)
 	BROADCAST(0x89, X3, NINE)
@@ -197,51 +205,45 @@ key:
 	// The quotes are taken from the stops, so that the look-up need not wait for SIGN.
 	CMPB    (BYTES)(BX*1), $'"'
 	JNE     halt
-	MOVL    (STOP), DX
 	MOVL    4(STOP), R14
+	VMOVDQU 1(BYTES)(R14*1), Y0
 	CMPB    (BYTES)(R14*1), $'"'
 	JNE     halt
-	MOVQ    R14, CX
-	SUBQ    DX, CX
-	CMPQ    CX, $const_glance
-	JA      halt
-	INCQ    R14
-	VMOVDQU (BYTES)(R14*1), Y0
-	SIGN(R14)
+	LEAQ    1(R14), DX
+	SIGN(DX)
 	CMPB    AX, $':'
 	JNE     halt
 
-	LEAQ    1(BYTES)(DX*1), DX
-	VMOVDQU (DX), Y0
-	XORL    AX, AX
-	SUBQ    $8, CX
-	CMOVQGT CX, AX             // where the last word begins
-	MOVQ    (DX)(AX*1), R14
-	SUBQ    CX, AX
-	SHLL    $3, AX             // the unused bits of a word
-	SHLXQ   AX, (DX), DX
-	SHLXQ   AX, R14, R14
-	ROLQ    $29, R14
-	ADDQ    R14, DX
-	MOVQ    $const_keyHashFactor, AX
-	IMULQ   AX, DX
-	SHRQ    $48, DX
-	MOVQ    (walk_known+8)(WALK), CX
-	DECQ    CX
+	MOVL    (STOP), DX
+	MOVL    R14, CX
+	SUBL    DX, CX
+	LEAL    -2(CX), AX
+	CMPL    AX, $(const_glance-2)
+	JAE     halt
+	VMOVDQU 1(BYTES)(DX*1), Y0
+	SHLL    $3, CX
+	BZHIQ   CX, 1(BYTES)(DX*1), DX
+	MOVWLZX -2(BYTES)(R14*1), AX
+	ADDQ    AX, DX
+	IMULQ   FACTOR, DX
+	SHRQ    $(48-MEMBER_BITS), DX
 
 probe:
-	ANDQ   CX, DX
-	IMUL3Q $member__size, DX, TARGET
-	ADDQ   walk_known(WALK), TARGET
-	INCQ   DX
+	ANDQ knownMask-8(SP), DX
+	MOVQ walk_known(WALK), TARGET
+	ADDQ DX, TARGET
 	DIFFERS(TARGET)
-	JNZ    probe
-	CMPL   member_size(TARGET), $0
-	JEQ    halt
-	ADDQ   $member_target, TARGET
-	MOVQ   BX, AT
-	ADDQ   $8, STOP
-	JMP    value
+	JNZ  collision
+	CMPL member_size(TARGET), $0
+	JEQ  halt
+	ADDQ $member_target, TARGET
+	MOVQ BX, AT
+	ADDQ $8, STOP
+	JMP  value
+
+collision:
+	ADDQ $member__size, DX
+	JMP  probe
 
 first:
 	CMPB AX, $'{'
@@ -292,7 +294,7 @@ halt:
 	SHRQ $2, STOP
 	MOVQ STOP, walk_stop(WALK)
 	SUBQ walk_expected(WALK), EXPECTED
-	SHRQ $6, EXPECTED
+	SHRQ $MEMBER_BITS, EXPECTED
 	MOVQ EXPECTED, walk_position(WALK)
 	VZEROUPPER
 	RET

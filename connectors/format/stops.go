@@ -9,8 +9,14 @@ type stops struct {
 	cursor int
 }
 
+// keptText bounds the text for which memory is kept once shorter texts follow.
+const keptText = 1 << 20
+
 // find makes stops of a, of b, and of all bytes but printable ASCII.
 func (s *stops) find(text []byte, a, b byte) {
+	if cap(s.places) > keptText && len(text) < keptText {
+		s.places = nil
+	}
 	s.places, s.cursor = append(simd.AppendStops(s.places[:0], text, a, b), int32(len(text)), int32(len(text))), 0
 }
 

@@ -35,7 +35,8 @@ const (
 	absent form = iota
 	// Only its format can say what an opaque value means.
 	opaque
-	// An escaped one is a CSV cell that holds a doubled quote.
+	// An escaped one is a CSV cell that holds a doubled quote, or a JSON string that is ASCII and
+	// whose escapes all give valid text.
 	escaped
 	// A plain one is printable ASCII that stands for itself, if it is valid for its type at all.
 	plain
