@@ -9,8 +9,8 @@ import (
 )
 
 // JSON and CSV are decoded in three passes over a piece of text that fits a core's nearest cache.
-// Vector instructions mark where a scanner must stop (stops). The format's scanner hops from
-// stop to stop, checks the syntax, and notes in a table where each value lies. Then the table is
+// Vector instructions mark where a scanner must stop. The format's scanner hops from stop to
+// stop, checks the syntax, and notes in a table where each value lies. Then the table is
 // converted, a column at a time. A record by itself is a table of one row.
 
 // value is where a value lies in a text. The zero value is one that is absent.
