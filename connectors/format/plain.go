@@ -74,16 +74,18 @@ func copyTextsPortable(data []byte, offsets []int64, text []byte, values []value
 func (f *field) appendPlainInts(v *column.Vector, text []byte, values []value) (n int) {
 	ints := slices.Grow(v.Ints, len(values))
 	out := ints[len(ints):][:len(values)]
-	for ok := true; n < len(values); n++ {
+	for ; n < len(values); n++ {
 		if len(values)-n >= 2 {
 			n += readDigits(out[n:], text, values[n:])
 		}
 		if n == len(values) || values[n].form < plain {
 			break
 		}
-		if out[n], ok = shortInteger(text[values[n].start:values[n].end]); !ok {
+		x, ok := shortInteger(text[values[n].start:values[n].end])
+		if !ok {
 			break
 		}
+		out[n] = x
 	}
 	if f.Type.Kind != types.Int8 {
 		if beyond := slices.IndexFunc(out[:n], func(x int64) bool { return x < f.lo || x > f.hi }); beyond >= 0 {
