@@ -17,8 +17,8 @@ import (
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-// queuedChunks bounds what a reader holds ready, and so what one epoch takes of it.
-const queuedChunks = 32
+// These bound what a reader holds ready, and so what one epoch takes of it. A small memory lowers the second.
+const queuedChunks, mostQueuedBytes = 32, 8 << 20
 
 // partition is how far one partition of a source has been read.
 type partition struct {
@@ -68,6 +68,8 @@ type chunk struct {
 	batch     *column.Batch
 	letters   []letter
 	read      time.Time
+	// bytes is the size of the batch and of the letters.
+	bytes int64
 }
 
 func (c chunk) giveBack() {
@@ -85,6 +87,10 @@ type reader struct {
 	// replays is set for one that reads history for a dataflow.
 	replays bool
 	chunks  chan chunk
+	// queued counts their bytes. No chunk is added once those fill room, until freed is signalled.
+	queued atomic.Int64
+	room   int64
+	freed  chan struct{}
 	// held is a chunk that has left the queue, and did not fit in its epoch.
 	held   *chunk
 	spare  sync.Pool
@@ -100,6 +106,7 @@ func (e *edition) newReader(d demand, shared bool, work func(context.Context, *r
 	s := e.source
 	ctx, stop := context.WithCancel(s.runtime.life)
 	rd := &reader{edition: e, demand: d, shared: shared, chunks: make(chan chunk, queuedChunks), stop: stop, done: make(chan struct{})}
+	rd.room, rd.freed = min(s.runtime.shares.epoch, mostQueuedBytes), make(chan struct{}, 1)
 	rd.spare.New = func() any { return newBatch(e.object, d.wanted) }
 	s.runtime.background.Go(func() {
 		defer s.runtime.wake()
@@ -108,6 +115,35 @@ func (e *edition) newReader(d demand, shared bool, work func(context.Context, *r
 		work(ctx, rd)
 	})
 	return rd
+}
+
+func (rd *reader) enqueue(ctx context.Context, c chunk) error {
+	for rd.queued.Load() >= rd.room {
+		select {
+		case <-rd.freed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	c.bytes = int64(c.batch.Size())
+	for _, l := range c.letters {
+		c.bytes += int64(len(l.Payload) + len(l.detail))
+	}
+	if rd.queued.Add(c.bytes) < rd.room {
+		signal(rd.freed) // for the next partition that waits
+	}
+	return send(ctx, rd.source.runtime, rd.chunks, c)
+}
+
+// dequeued is called for each chunk that is received.
+func (rd *reader) dequeued(c chunk) {
+	rd.queued.Add(-c.bytes)
+	signal(rd.freed)
+}
+
+// fullness is that of the queue, from 0 to 1.
+func (rd *reader) fullness() float64 {
+	return min(max(float64(len(rd.chunks))/queuedChunks, float64(rd.queued.Load())/float64(rd.room)), 1)
 }
 
 // fault is a chunk that holds a malformed record, in a source with on_error = 'stop'.
@@ -197,7 +233,7 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 			first = cmp.Or(first, f)
 			return f
 		}
-		if err := send(ctx, rd.source.runtime, rd.chunks, c); err != nil {
+		if err := rd.enqueue(ctx, c); err != nil {
 			return err
 		}
 		rd.trouble.Store(nil)
@@ -273,7 +309,7 @@ func (rd *reader) err() error {
 // drain passes on the chunks that are ready, up to a number of rows, and at least one. more is
 // false once no more will come, and full is set if it stopped for want of room.
 func (rd *reader) drain(rows int, take func(chunk)) (more, full bool) {
-	for n := range queuedChunks {
+	for n, bytes := 0, int64(0); n < queuedChunks && bytes < rd.room; n++ {
 		var c chunk
 		if rd.held != nil {
 			c, rd.held = *rd.held, nil
@@ -283,6 +319,7 @@ func (rd *reader) drain(rows int, take func(chunk)) (more, full bool) {
 				if !more {
 					return false, false
 				}
+				rd.dequeued(c)
 			default:
 				return true, false
 			}
@@ -291,6 +328,7 @@ func (rd *reader) drain(rows int, take func(chunk)) (more, full bool) {
 			rd.held = new(c)
 			break
 		}
+		bytes += c.bytes
 		take(c)
 	}
 	return true, true

@@ -109,6 +109,7 @@ func (s *sourceScanner) next(ctx context.Context) (in exec.Input, more bool, err
 	select {
 	case c, open := <-s.reader.chunks:
 		if open {
+			s.reader.dequeued(c)
 			take(c)
 		}
 	case <-ctx.Done():

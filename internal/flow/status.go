@@ -175,7 +175,7 @@ func (s *source) status() SourceStatus {
 	status := SourceStatus{ID: s.object.ID, Name: s.object.Name, Rows: progress.Rows, Watermark: progress.Watermark, Lag: s.lag(), Condition: Running}
 	status.Rate = s.meter.rate(time.Now())
 	if s.reader != nil {
-		status.Queue = float64(len(s.reader.chunks)) / queuedChunks
+		status.Queue = s.reader.fullness()
 	}
 	status.Letters, status.LastFailure = progress.Letters, s.lastFailure.Load()
 	switch err, full := s.reader.err(), s.runtime.full(); {

@@ -1,0 +1,45 @@
+package flow
+
+import (
+	"context"
+	"testing"
+
+	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/types"
+)
+
+func TestQueueIsBoundedByBytes(t *testing.T) {
+	h := newHarness(t, Config{})
+	const producers, each, chunkBytes = 3, 20, mostQueuedBytes / 4
+	wide := &column.Batch{Rows: 1, Columns: []*column.Vector{{Type: types.Text.Type(), Data: make([]byte, chunkBytes)}}}
+	rd := (&edition{source: &source{runtime: h.Runtime}}).newReader(demand{}, false, func(ctx context.Context, rd *reader) {
+		errs := make(chan error)
+		for range producers {
+			go func() {
+				var err error
+				for n := 0; n < each && err == nil; n++ {
+					err = rd.enqueue(ctx, chunk{batch: wide})
+				}
+				errs <- err
+			}()
+		}
+		for range producers {
+			if err := <-errs; err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	h.eventually(func() bool { return rd.fullness() == 1 })
+	taken := 0
+	h.eventually(func() bool {
+		queued, before := len(rd.chunks), taken
+		more, _ := rd.drain(queuedChunks, func(chunk) { taken++ })
+		if queued >= 4+producers || taken-before > 4 {
+			t.Errorf("%d chunks were queued, and %d taken at once", queued, taken-before)
+		}
+		return !more
+	})
+	if taken != producers*each {
+		t.Errorf("took %d chunks", taken)
+	}
+}
