@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,4 +72,24 @@ func TestFilesRollBySizeAndTime(t *testing.T) {
 	awaitLines(t, "by_time", func() []string { return c.output("", "time/part-*") }, "a", long, "word", "word")
 	c.WriteFile("", "in/3.csv", "word\n"+long+"\n")
 	awaitLines(t, "by_size", func() []string { return c.output("", "size/part-*") }, "a", long, "word")
+}
+
+func TestOneReadServesEveryViewsFilter(t *testing.T) {
+	t.Parallel()
+	c := Start(t, Configs[0])
+	text := "n,note\n"
+	for n := range 100 {
+		text += fmt.Sprintf("%d,note %[1]d\n", n)
+	}
+	c.WriteFile("", "in/1.csv", text)
+	c.Run(Split(`
+		CREATE SOURCE s (n int, note text) WITH (connector = 'file', path = 'in', follow = true);
+		CREATE MATERIALIZED VIEW a AS SELECT note FROM s WHERE n = 50;
+		CREATE MATERIALIZED VIEW b AS SELECT note FROM s WHERE n = 60;
+		FLUSH;`)...)
+	c.WriteFile("", "in/2.csv", strings.ReplaceAll(text, "note ", "again "))
+	awaitQuery(t, c, "SELECT * FROM a UNION ALL SELECT * FROM b ORDER BY 1", "again 50", "again 60", "note 50", "note 60")
+	c.Run("CREATE MATERIALIZED VIEW notes AS SELECT count(DISTINCT note) FROM s", "FLUSH")
+	c.WriteFile("", "in/3.csv", strings.ReplaceAll(text, "note ", "last "))
+	awaitQuery(t, c, "SELECT * FROM notes", "300")
 }
