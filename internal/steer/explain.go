@@ -21,7 +21,7 @@ type move struct{ action, reason string }
 func (r *round) explain(in flow.Intake, v *view, placed *placement.Plan, next link.Layout) {
 	moves, before := map[move][]string{}, v.layout
 	add := func(who, action, reason string) {
-		m := move{action, cmp.Or(reason, saving(placed))}
+		m := move{action, cmp.Or(reason, saving(placed, r.rate(in.Supplies)))}
 		moves[m] = append(moves[m], who)
 	}
 	for _, s := range in.Supplies {
@@ -129,10 +129,18 @@ func (r *round) overload(in flow.Intake, v *view, name string, least float64) st
 	return reason
 }
 
-func saving(placed *placement.Plan) string {
+// saving gives the reason for a move that nothing forced, while the nodes read so many rows a second.
+// Without any, the plan's bytes are those of a trickle that stands in, and say nothing.
+func saving(placed *placement.Plan, rate float64) string {
 	if placed == nil {
 		return "the nodes' reports give nothing to plan by"
 	}
-	return fmt.Sprintf("it now costs least: %s into the server and a p90 round trip of %.1f ms, against %s and %.1f ms for all in the cloud",
-		planner.Amount(placed.Estimate.SinkBytes, "B/s"), placed.Estimate.P90Latency, planner.Amount(placed.Direct.SinkBytes, "B/s"), placed.Direct.P90Latency)
+	if rate == 0 {
+		return "no rows have been measured, so this is a guess from the round trips"
+	}
+	costs := fmt.Sprintf("%s into the server and a p90 round trip of %.1f ms", planner.Amount(placed.Estimate.SinkBytes, "B/s"), placed.Estimate.P90Latency)
+	if placed.Estimate.Cost > placed.Direct.Cost {
+		return "it now costs least, given the work that stays on nodes: " + costs
+	}
+	return fmt.Sprintf("it now costs least: %s, against %s and %.1f ms for all in the cloud", costs, planner.Amount(placed.Direct.SinkBytes, "B/s"), placed.Direct.P90Latency)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/headwater-sql/headwater/edge/link"
 	"github.com/headwater-sql/headwater/edge/relay"
 	"github.com/headwater-sql/headwater/internal/flow"
+	"github.com/headwater-sql/headwater/planner/placement"
 	"github.com/headwater-sql/headwater/planner/plan"
 )
 
@@ -116,6 +117,18 @@ func TestASteadyFleetDoesNotMove(t *testing.T) {
 	}
 	if len(w.decisions) > 0 {
 		t.Errorf("jitter moved work: %v", w.decisions)
+	}
+}
+
+func TestASavingIsClaimedOnlyWhereThereIsOne(t *testing.T) {
+	direct := placement.Estimate{Cost: 2, SinkBytes: 20}
+	for _, c := range []struct {
+		cost, rate float64
+		want       string
+	}{{1, 5, "against 20 B/s"}, {3, 5, "given the work that stays on nodes"}, {1, 0, "no rows have been measured"}} {
+		if got := saving(&placement.Plan{Estimate: placement.Estimate{Cost: c.cost}, Direct: direct}, c.rate); !strings.Contains(got, c.want) {
+			t.Errorf("a cost of %v at %v rows a second is explained by %q, want %q", c.cost, c.rate, got, c.want)
+		}
 	}
 }
 
