@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater-sql/headwater/edge"
 	"github.com/headwater-sql/headwater/edge/link"
@@ -19,15 +21,12 @@ func TestManyNodesReconnectAtOnce(t *testing.T) {
 	f := startFleet(t, nil)
 	dir, started := t.TempDir(), make([]*edge.Node, nodes)
 	each := func(do func(i int) error) {
-		var all sync.WaitGroup
+		var all errgroup.Group
+		all.SetLimit(16)
 		for i := range nodes {
-			all.Go(func() {
-				if err := do(i); err != nil {
-					t.Errorf("node %d: %v", i, err)
-				}
-			})
+			all.Go(func() error { return do(i) })
 		}
-		all.Wait()
+		must(t, all.Wait())
 	}
 	t.Cleanup(func() {
 		each(func(i int) error {
@@ -42,11 +41,12 @@ func TestManyNodesReconnectAtOnce(t *testing.T) {
 		started[i], err = edge.Start(edge.Config{
 			Server: f.Server.Address, Token: fleet.Token, Name: name, DataDir: filepath.Join(dir, name), Labels: map[string]string{"role": "meter"},
 		})
-		return err
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		// Each node sets room aside for a full disk, which for so many would come to gigabytes.
+		return os.Remove(filepath.Join(dir, name, "BALLAST"))
 	})
-	if t.Failed() {
-		return
-	}
 	awaitFleet(t, f, nodes)
 
 	c := connect(t, f.URL())
