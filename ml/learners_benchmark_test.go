@@ -1,6 +1,10 @@
 package ml
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/headwater-sql/headwater/tests/child"
+)
 
 // BenchmarkLearners is for profiling. It predicts and then learns each row of a
 // public stream, without SQL. tests/learning compares speeds with other libraries.
@@ -16,11 +20,11 @@ func BenchmarkLearners(b *testing.B) {
 				s.Label, s.spec.Features = s.Features[0], nil
 			}
 			var m *Model
-			start := cpuSeconds()
+			start := child.OwnCPU()
 			for b.Loop() {
 				m, _ = testThenTrain(b, s)
 			}
-			b.ReportMetric(float64(b.N*s.rows())/(cpuSeconds()-start), "rows/cpu-s")
+			b.ReportMetric(float64(b.N*s.rows())/(child.OwnCPU()-start), "rows/cpu-s")
 			b.ReportMetric(float64(m.Size())/1024, "KiB")
 		})
 	}

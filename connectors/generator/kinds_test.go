@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 var everyKind = []with{
@@ -309,18 +309,12 @@ func TestNoAllocationPerRow(t *testing.T) {
 	}
 }
 
-func cpuSeconds() float64 {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-}
-
 func (w whole) benchmark(b *testing.B) {
-	run, before := w.readInto(b), cpuSeconds()
+	run, before := w.readInto(b), child.OwnCPU()
 	for b.Loop() {
 		run()
 	}
-	b.ReportMetric(float64(b.N)*float64(w.slots())/(cpuSeconds()-before), "rows/cpu-s")
+	b.ReportMetric(float64(b.N)*float64(w.slots())/(child.OwnCPU()-before), "rows/cpu-s")
 }
 
 func BenchmarkAllColumns(b *testing.B) {

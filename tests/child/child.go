@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Tied returns the attributes of a process that ends even if its test is killed or times out, and so
@@ -37,6 +38,13 @@ func Build(path string, env ...string) error {
 		return fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
 	return nil
+}
+
+// OwnCPU returns the seconds of processor time that this process has used, on all cores.
+func OwnCPU() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 // Memory returns the bytes that Linux gives for a measure such as VmRSS or VmHWM. It is 0 on

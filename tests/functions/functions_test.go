@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"syscall"
 	"testing"
 
+	"github.com/headwater-sql/headwater/tests/child"
 	"github.com/headwater-sql/headwater/udf"
 )
 
 func TestWasm(t *testing.T) {
 	s, module := startServer(t), buildModule(t)
 	s.startNode(t)
-	s.run(t,
+	s.Run(
 		"CREATE FUNCTION dew_point(celsius float8, humidity float8) RETURNS float8 STRICT LANGUAGE wasm AS "+module,
 		"CREATE FUNCTION initials(text) RETURNS text LANGUAGE wasm AS "+module,
 		"CREATE FUNCTION divisor(int8, int8) RETURNS int8 STRICT LANGUAGE wasm AS "+module+", 'gcd'",
@@ -25,7 +25,7 @@ func TestWasm(t *testing.T) {
 	const panics = "function misbehave trapped: unreachable (panic: out of cheese)"
 
 	t.Run("values", func(t *testing.T) {
-		s.expect(t, "SELECT round(dew_point(20, 50)::numeric, 2), dew_point(NULL, 50) IS NULL, initials('Émile du Châtelet'), initials(NULL), initials('')", "9.26|t|ÉdC|?|")
+		s.expect(t, "SELECT round(dew_point(20, 50)::numeric, 2), dew_point(NULL, 50) IS NULL, initials('Émile du Châtelet'), initials(NULL), initials('')", "9.26|t|ÉdC|?|(empty)")
 		s.expect(t, "SELECT count(*) FROM generate_series(1, 5000) n WHERE divisor(nullif(n % 100, 7), 360) IS DISTINCT FROM gcd(nullif(n % 100, 7), 360)", "0")
 		s.expect(t, "SELECT sum(length(misbehave(repeat('x', 10000 * n)))) FROM generate_series(1, 20) n", "2100000")
 		s.expect(t, "SELECT misbehave('look')", "nothing")
@@ -42,8 +42,8 @@ func TestWasm(t *testing.T) {
 	})
 
 	t.Run("a fault on a node costs its row", func(t *testing.T) {
-		s.write(t, "words.csv", "n,word\n12,a\n1,loop\n18,b\n2,panic\n3,grab\n30,c\n")
-		s.run(t,
+		s.WriteFile(nodeName, "words.csv", "n,word\n12,a\n1,loop\n18,b\n2,panic\n3,grab\n30,c\n")
+		s.Run(
 			"CREATE SOURCE words (n int8, word text) WITH (connector = 'file', path = 'words.csv', nodes = 'role=far')",
 			"CREATE MATERIALIZED VIEW bystander AS SELECT count(*) FROM words",
 			"CREATE MATERIALIZED VIEW survivors WITH (placement = 'edge') AS SELECT common_divisor(n), count(*), max(initials(word)) FROM words "+
@@ -53,7 +53,7 @@ func TestWasm(t *testing.T) {
 		s.expect(t, "SELECT * FROM survivors, bystander", "6|3|c|6")
 		s.expect(t, "SELECT node, detail FROM hw.dead_letters ORDER BY detail", "far|"+loops+";far|"+grabs+";far|"+panics)
 		s.expect(t, "SELECT node FROM hw.placements WHERE view = 'survivors' AND role = 'partial'", "far")
-		if plan := s.run(t, "EXPLAIN VIEW survivors"); len(plan) > 2500 || !strings.Contains(plan, "misbehave(word)") {
+		if plan := s.rows(t, "EXPLAIN VIEW survivors"); len(plan) > 2500 || !strings.Contains(plan, "misbehave(word)") {
 			t.Errorf("the plan is %.3000s", plan)
 		}
 	})
@@ -77,8 +77,8 @@ func TestGoFunctionsThatOnlyTheNodeHas(t *testing.T) {
 	for n := 1; n <= 1000; n++ {
 		levels += fmt.Sprintf("n%d,%d\n", n, n%102)
 	}
-	s.write(t, "levels.csv", levels)
-	s.run(t,
+	s.WriteFile(nodeName, "levels.csv", levels)
+	s.Run(
 		"CREATE FUNCTION padded(text, int8) RETURNS text LANGUAGE go",
 		"CREATE FUNCTION sane(float8) RETURNS float8 LANGUAGE go AS 'checked'",
 		"CREATE FUNCTION add_square(float8, float8) RETURNS float8 STRICT LANGUAGE go",
@@ -102,11 +102,11 @@ func TestGoFunctionsThatOnlyTheNodeHas(t *testing.T) {
 	s.expectError(t, "SELECT energy(1)", "42883", "add_square")
 
 	// The server cannot know what a node has. It tells of a node that lacks a function when it waits for it.
-	s.run(t, "CREATE FUNCTION checked(int4) RETURNS int4 LANGUAGE go", "CREATE MATERIALIZED VIEW stuck AS SELECT checked(level::int4) FROM levels")
-	if _, err := s.try("FLUSH"); err == nil || !strings.Contains(err.Error(), "the Go function checked(integer) returning integer is not registered") {
+	s.Run("CREATE FUNCTION checked(int4) RETURNS int4 LANGUAGE go", "CREATE MATERIALIZED VIEW stuck AS SELECT checked(level::int4) FROM levels")
+	if err := s.Exec("FLUSH").Err; err == nil || !strings.Contains(err.Error(), "the Go function checked(integer) returning integer is not registered") {
 		t.Errorf("FLUSH gave %v", err)
 	}
-	s.run(t, "DROP MATERIALIZED VIEW stuck", "FLUSH")
+	s.Run("DROP MATERIALIZED VIEW stuck", "FLUSH")
 }
 
 func init() {
@@ -120,7 +120,7 @@ func init() {
 func BenchmarkLanguages(b *testing.B) {
 	const rows = 200_000
 	s := startServer(b)
-	s.run(b,
+	s.Run(
 		"CREATE FUNCTION gamma_of(t float8, percent float8) RETURNS float8 RETURN ln(percent / 100) + 17.62 * t / (243.12 + t)",
 		"CREATE FUNCTION dew_in_sql(t float8, percent float8) RETURNS float8 RETURN 243.12 * gamma_of(t, percent) / (17.62 - gamma_of(t, percent))",
 		"CREATE FUNCTION dew_in_go(float8, float8) RETURNS float8 LANGUAGE go",
@@ -131,17 +131,11 @@ func BenchmarkLanguages(b *testing.B) {
 		{"none", "max(x)"}, {"sql", "max(dew_in_sql(x, 50 + x))"}, {"go", "max(dew_in_go(x, 50 + x))"}, {"wasm", "max(dew_in_wasm(x, 50 + x))"}, {"aggregate", "total(x)"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
-			before := cpuNanoseconds(b)
+			before := child.OwnCPU()
 			for b.Loop() {
-				s.run(b, fmt.Sprintf("SELECT %s FROM (SELECT (n %% 40)::float8 AS x FROM generate_series(1, %d) n) AS xs", c[1], rows))
+				s.Run(fmt.Sprintf("SELECT %s FROM (SELECT (n %% 40)::float8 AS x FROM generate_series(1, %d) n) AS xs", c[1], rows))
 			}
-			b.ReportMetric(float64(cpuNanoseconds(b)-before)/float64(b.N*rows), "cpu-ns/row")
+			b.ReportMetric(1e9*(child.OwnCPU()-before)/float64(b.N*rows), "cpu-ns/row")
 		})
 	}
-}
-
-func cpuNanoseconds(b *testing.B) int64 {
-	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return usage.Utime.Nano() + usage.Stime.Nano()
 }

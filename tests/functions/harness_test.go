@@ -3,7 +3,6 @@
 package functions
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -15,21 +14,16 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/edge"
-	"github.com/headwater-sql/headwater/internal/flow"
-	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/sqltest"
 	"github.com/headwater-sql/headwater/udf"
 )
 
-// nodeVariable makes the test program a node, and holds its nodeConfig.
+// nodeVariable makes the test program a node, and holds its edge.Config.
 const nodeVariable = "HEADWATER_TEST_NODE"
 
-type nodeConfig struct{ Server, Token, Folder string }
+const nodeName = "far"
 
 func TestMain(m *testing.M) {
 	if text := os.Getenv(nodeVariable); text != "" {
@@ -43,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // runNode is a program that embeds a node, until its input ends.
 func runNode(text string) error {
-	var c nodeConfig
+	var c edge.Config
 	if err := json.Unmarshal([]byte(text), &c); err != nil {
 		return err
 	}
@@ -55,10 +49,7 @@ func runNode(text string) error {
 		}
 		return x, nil
 	})
-	node, err := edge.Start(edge.Config{
-		Server: c.Server, Token: c.Token, Name: "far", Labels: map[string]string{"role": "far"},
-		DataDir: filepath.Join(c.Folder, "node"), FileRoots: []string{c.Folder},
-	})
+	node, err := edge.Start(c)
 	if err != nil {
 		return err
 	}
@@ -67,11 +58,7 @@ func runNode(text string) error {
 }
 
 // site is a server in this process, and a node in another.
-type site struct {
-	folder string
-	server *server.Server
-	conn   *pgconn.PgConn
-}
+type site struct{ *sqltest.Cluster }
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -80,21 +67,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func startServer(t testing.TB) *site {
-	s := &site{folder: t.TempDir()}
-	host, err := connectors.NewHost("", filepath.Join(s.folder, "server"), []string{s.folder})
-	must(t, err)
-	s.server, err = server.Start(server.Config{Config: flow.Config{Host: host}})
-	must(t, err)
-	t.Cleanup(func() { must(t, s.server.Close()) })
-	s.conn, err = pgconn.Connect(context.Background(), s.server.URL()+"?sslmode=disable")
-	must(t, err)
-	t.Cleanup(func() { must(t, s.conn.Close(context.Background())) })
-	return s
-}
+func startServer(t testing.TB) site { return site{sqltest.Start(t, sqltest.Config{Extended: true})} }
 
-func (s *site) startNode(t testing.TB) {
-	config, err := json.Marshal(nodeConfig{Server: s.server.Cluster.String(), Token: s.server.JoinToken, Folder: s.folder})
+func (s site) startNode(t testing.TB) {
+	config, err := json.Marshal(s.NodeConfig(nodeName, map[string]string{"role": "far"}))
 	must(t, err)
 	program, err := os.Executable()
 	must(t, err)
@@ -104,57 +80,34 @@ func (s *site) startNode(t testing.TB) {
 	must(t, err)
 	must(t, node.Start())
 	t.Cleanup(func() { must(t, errors.Join(input.Close(), node.Wait())) })
-	for deadline := time.Now().Add(time.Minute); s.run(t, "SELECT status FROM hw.nodes") != "online"; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the node has not joined")
-		}
+	s.AwaitNode(nodeName, "online")
+}
+
+// rows returns those of a statement, with | between values and ; between rows.
+func (s site) rows(t *testing.T, sql string) string {
+	t.Helper()
+	result := s.Exec(sql)
+	if result.Err != nil {
+		t.Fatalf("%.200s: %v", sql, result.Err)
 	}
-}
-
-func (s *site) write(t testing.TB, name, text string) {
-	must(t, os.WriteFile(filepath.Join(s.folder, name), []byte(text), 0o600))
-}
-
-// try returns the rows of a statement, with | between values and ; between rows.
-func (s *site) try(sql string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
-	result := s.conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 	var rows []string
 	for _, row := range result.Rows {
-		var values []string
-		for _, value := range row {
-			values = append(values, string(value))
-		}
-		rows = append(rows, strings.Join(values, "|"))
+		rows = append(rows, strings.Join(row, "|"))
 	}
-	return strings.Join(rows, ";"), result.Err
+	return strings.Join(rows, ";")
 }
 
-// run returns the rows of the last of some statements.
-func (s *site) run(t testing.TB, statements ...string) (rows string) {
+func (s site) expect(t *testing.T, sql, want string) {
 	t.Helper()
-	for _, sql := range statements {
-		var err error
-		if rows, err = s.try(sql); err != nil {
-			t.Fatalf("%.200s: %v", sql, err)
-		}
-	}
-	return rows
-}
-
-func (s *site) expect(t *testing.T, sql, want string) {
-	t.Helper()
-	if got := s.run(t, sql); got != want {
+	if got := s.rows(t, sql); got != want {
 		t.Errorf("%s\n got %s\nwant %s", sql, got, want)
 	}
 }
 
-func (s *site) expectError(t *testing.T, sql, code, text string) {
+func (s site) expectError(t *testing.T, sql, code, text string) {
 	t.Helper()
-	_, err := s.try(sql)
-	if fault, ok := errors.AsType[*pgconn.PgError](err); !ok || fault.Code != code || !strings.Contains(fault.Message+fault.Detail, text) {
-		t.Errorf("%.200s\n got %v\nwant %s %s", sql, err, code, text)
+	if fault := s.Exec(sql).Err; fault == nil || fault.Code != code || !strings.Contains(fault.Message+fault.Detail, text) {
+		t.Errorf("%.200s\n got %v\nwant %s %s", sql, fault, code, text)
 	}
 }
 

@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/headwater-sql/headwater/tests/child"
 	"github.com/headwater-sql/headwater/tests/sqltest"
 )
 
@@ -78,29 +77,22 @@ func timeOurs(b *testing.B, d dataSet, algorithm string) (learning, whole float6
 	c := sqltest.Start(b, sqltest.Config{})
 	for copies := 1 + 20_000/d.rows(); ; {
 		c.WriteFile("", "stream.csv", d.header()+strings.Repeat(d.body, copies))
-		spent := cpuTime(b, c, d, "CREATE MODEL m AS SELECT "+d.train(algorithm)+" FROM stream")
+		spent := cpuTime(c, d, "CREATE MODEL m AS SELECT "+d.train(algorithm)+" FROM stream")
 		if spent < 0.8**seconds {
 			copies = int(float64(copies)*min(*seconds/spent, 30)) + 1
 			continue
 		}
-		decoding := cpuTime(b, c, d, "CREATE SINK s WITH (connector = 'blackhole') AS SELECT "+d.features()+", "+d.label()+" FROM stream")
+		decoding := cpuTime(c, d, "CREATE SINK s WITH (connector = 'blackhole') AS SELECT "+d.features()+", "+d.label()+" FROM stream")
 		rows := float64(copies * d.rows())
 		return rows / (spent - decoding), rows / spent
 	}
 }
 
 // cpuTime returns the seconds that this process takes to put the stream through a new object.
-func cpuTime(b *testing.B, c *sqltest.Cluster, d dataSet, create string) float64 {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
+func cpuTime(c *sqltest.Cluster, d dataSet, create string) float64 {
 	c.Run(d.source("stream", ""))
-	before := used()
+	before := child.OwnCPU()
 	c.Run(create, "FLUSH")
 	defer c.Run("DROP SOURCE stream CASCADE")
-	return (used() - before).Seconds()
+	return child.OwnCPU() - before
 }

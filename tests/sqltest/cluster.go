@@ -135,9 +135,8 @@ func (c *Cluster) Restart() {
 	c.start()
 }
 
-// StartNode starts an edge node, and waits until the server lists it as online.
-func (c *Cluster) StartNode(name string, labels map[string]string) {
-	c.t.Helper()
+// NodeConfig returns that of an edge node for this server, until the next restart.
+func (c *Cluster) NodeConfig(name string, labels map[string]string) edge.Config {
 	config := edge.Config{
 		Server: c.server.Cluster.String(), Token: joinToken, Name: name, Labels: labels,
 		DataDir: filepath.Join(c.dir, "data", name), FileRoots: []string{c.FileRoot(name)},
@@ -145,10 +144,16 @@ func (c *Cluster) StartNode(name string, labels map[string]string) {
 	if c.config.Node != nil {
 		c.config.Node(&config)
 	}
-	started, err := edge.Start(config)
+	return config
+}
+
+// StartNode starts an edge node, and waits until the server lists it as online.
+func (c *Cluster) StartNode(name string, labels map[string]string) {
+	c.t.Helper()
+	started, err := edge.Start(c.NodeConfig(name, labels))
 	c.check(err)
 	c.nodes[name] = &node{started, labels}
-	c.awaitNode(name, "online")
+	c.AwaitNode(name, "online")
 }
 
 // StopNode stops an edge node, and waits until the server has noticed.
@@ -160,10 +165,11 @@ func (c *Cluster) StopNode(name string) {
 	}
 	delete(c.nodes, name)
 	c.check(n.Close())
-	c.awaitNode(name, "offline")
+	c.AwaitNode(name, "offline")
 }
 
-func (c *Cluster) awaitNode(name, status string) {
+// AwaitNode waits until the server lists a node with a status.
+func (c *Cluster) AwaitNode(name, status string) {
 	c.t.Helper()
 	watcher := dial(c.t, c.URL(), nil, false)
 	defer watcher.close()

@@ -67,6 +67,36 @@ func (f *mirrored) write() {
 	f.clock = f.clock.Add(3 * time.Second)
 }
 
+// disturb writes rows while work moves, and while a node or the server may go and come back. It returns once all have arrived.
+func (f *mirrored) disturb() {
+	names := slices.Sorted(maps.Keys(f.labels))
+	away := names[f.IntN(len(names))]
+	switch f.write(); f.IntN(4) {
+	case 0:
+		f.StopNode(away)
+		f.write()
+		f.Run("FLUSH")
+		f.write()
+		f.StartNode(away, f.labels[away])
+	case 1:
+		f.Restart()
+	}
+	for range 3 { // each statement has the work laid anew, while rows are on their way
+		f.write()
+		f.Run("ALTER NODE fog RESUME")
+	}
+	f.Run("FLUSH")
+}
+
+// same demands that a query gives the same rows of name_nodes as of name_server, and some if needsRows is set.
+func (f *mirrored) same(round int, name, query string, needsRows bool) {
+	f.t.Helper()
+	results := f.Run(fmt.Sprintf(query, name+"_nodes"), fmt.Sprintf(query, name+"_server"))
+	if got, want := sorted(results[0].Lines()), sorted(results[1].Lines()); !slices.Equal(got, want) || needsRows && len(want) == 0 {
+		f.t.Fatalf("round %d: %s has %d rows over nodes, and %d in the server:\n%s\nagainst\n%s", round, name, len(got), len(want), indented(got), indented(want))
+	}
+}
+
 // TestMovesKeepViewsExact compares views over nodes with the same views in the server, while
 // their work moves at random and nodes and the server come and go.
 func TestMovesKeepViewsExact(t *testing.T) {
@@ -74,24 +104,9 @@ func TestMovesKeepViewsExact(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			f := startMirrored(t, seed)
-			roles, names := map[string]bool{}, slices.Sorted(maps.Keys(f.labels))
+			roles := map[string]bool{}
 			for round := range 12 {
-				away := names[f.IntN(len(names))]
-				switch f.write(); f.IntN(4) {
-				case 0:
-					f.StopNode(away)
-					f.write()
-					f.Run("FLUSH")
-					f.write()
-					f.StartNode(away, f.labels[away])
-				case 1:
-					f.Restart()
-				}
-				for range 3 { // each statement has the work laid anew, while rows are on their way
-					f.write()
-					f.Run("ALTER NODE fog RESUME")
-				}
-				f.Run("FLUSH")
+				f.disturb()
 				f.compareViews(round)
 				for _, row := range f.Run("SELECT role FROM hw.placements WHERE node <> 'server' AND rows_sent > 0")[0].Rows {
 					roles[row[0]] = true
@@ -140,18 +155,11 @@ func startMirrored(t *testing.T, seed uint64) *mirrored {
 
 func (f *mirrored) compareViews(round int) {
 	f.t.Helper()
-	same := func(what, query string) {
-		f.t.Helper()
-		results := f.Run(fmt.Sprintf(query, what+"_nodes"), fmt.Sprintf(query, what+"_server"))
-		if got, want := sorted(results[0].Lines()), sorted(results[1].Lines()); !slices.Equal(got, want) || round > 3 && len(want) == 0 {
-			f.t.Fatalf("round %d: %s has %d rows over nodes, and %d in the server:\n%s\nagainst\n%s", round, what, len(got), len(want), indented(got), indented(want))
-		}
-	}
 	for name := range movableQueries {
-		same(name, "SELECT * FROM %s")
+		f.same(round, name, "SELECT * FROM %s", round > 3)
 	}
 	if f.learns {
-		same("network", "SELECT key, rows FROM hw.models WHERE model = '%s'")
+		f.same(round, "network", "SELECT key, rows FROM hw.models WHERE model = '%s'", round > 3)
 	}
-	same("regional", "SELECT count(*) FROM hw.dead_letters WHERE source = '%s'")
+	f.same(round, "regional", "SELECT count(*) FROM hw.dead_letters WHERE source = '%s'", round > 3)
 }

@@ -45,23 +45,9 @@ func TestMovesKeepModelsExact(t *testing.T) {
 				2: "PAUSE", 4: "RESUME", 6: "RESET",
 				8: "IMPORT SELECT 'north' || (8 - right(key, 1)::int), export_model('tree{}', key => key) FROM hw.models WHERE model = 'tree{}' AND key LIKE 'south%'",
 			}
-			trained, names := map[string]bool{}, slices.Sorted(maps.Keys(f.labels))
+			trained := map[string]bool{}
 			for round := range 12 {
-				away := names[f.IntN(len(names))]
-				switch f.write(); f.IntN(5) {
-				case 0:
-					f.StopNode(away)
-					f.write()
-					f.Run("FLUSH")
-					f.StartNode(away, f.labels[away])
-				case 1:
-					f.Restart()
-				}
-				for range 3 {
-					f.write()
-					f.Run("ALTER NODE fog RESUME")
-				}
-				f.Run("FLUSH")
+				f.disturb()
 				f.compareModels(round)
 				for _, row := range f.Run("SELECT view FROM hw.placements WHERE role = 'train'")[0].Rows {
 					trained[row[0]] = true
@@ -79,18 +65,11 @@ func TestMovesKeepModelsExact(t *testing.T) {
 
 func (f *mirrored) compareModels(round int) {
 	f.t.Helper()
-	same := func(name, query string) {
-		f.t.Helper()
-		results := f.Run(fmt.Sprintf(query, name+"_nodes"), fmt.Sprintf(query, name+"_server"))
-		if got, want := sorted(results[0].Lines()), sorted(results[1].Lines()); !slices.Equal(got, want) || len(want) == 0 {
-			f.t.Fatalf("round %d: %s over nodes has\n%s\nand in the server\n%s", round, name, indented(got), indented(want))
-		}
-	}
 	for name := range trainableQueries {
-		same(name, "SELECT key, metric, value FROM hw.model_metrics WHERE model = '%s'")
+		f.same(round, name, "SELECT key, metric, value FROM hw.model_metrics WHERE model = '%s'", true)
 	}
-	same("tree", "SELECT key, md5(export_model('%[1]s', key => key)::bytea) FROM hw.models WHERE model = '%[1]s'")
-	same("near", "SELECT count(*) FROM hw.dead_letters WHERE source = '%s'")
+	f.same(round, "tree", "SELECT key, md5(export_model('%[1]s', key => key)::bytea) FROM hw.models WHERE model = '%[1]s'", true)
+	f.same(round, "near", "SELECT count(*) FROM hw.dead_letters WHERE source = '%s'", true)
 }
 
 // onFog has the node fog train every model. While it is locked, the server gives no new orders.

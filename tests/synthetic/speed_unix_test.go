@@ -5,27 +5,20 @@ package synthetic
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/headwater-sql/headwater/tests/child"
 	"github.com/headwater-sql/headwater/tests/sqltest"
 )
-
-func cpuSeconds() float64 {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for a bad argument
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-}
 
 // drain reports the rate at which the whole server makes a generator's rows, and hands them to a sink that discards them.
 func drain(b *testing.B, c *sqltest.Cluster, options string) {
 	var rows, seconds float64
 	for b.Loop() {
 		c.Run("CREATE SOURCE made WITH (connector = 'generator', " + options + ")")
-		before := cpuSeconds()
+		before := child.OwnCPU()
 		c.Run("CREATE SINK drain FROM made WITH (connector = 'blackhole')", "FLUSH")
-		seconds += cpuSeconds() - before
+		seconds += child.OwnCPU() - before
 		rows += number(b, c, "SELECT rows FROM hw.sinks")
 		c.Run("DROP SOURCE made CASCADE")
 	}
@@ -49,9 +42,9 @@ func BenchmarkTwins(b *testing.B) {
 	for _, algorithm := range []string{"copula", "gan"} {
 		b.Run(algorithm, func(b *testing.B) {
 			c := startWithWeather(b)
-			before := cpuSeconds()
+			before := child.OwnCPU()
 			c.Run(fmt.Sprintf("CREATE MODEL joint AS SELECT train('%s', %s, rain) FROM weather", algorithm, measurements), "FLUSH")
-			learning := number(b, c, "SELECT rows FROM hw.models") / (cpuSeconds() - before)
+			learning := number(b, c, "SELECT rows FROM hw.models") / (child.OwnCPU() - before)
 			drain(b, c, "kind = 'twin', model = 'joint', rows = 1000000")
 			b.ReportMetric(learning, "learned/cpu-s")
 		})
