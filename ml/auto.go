@@ -139,7 +139,7 @@ func (r *runner) run(b *Batch) {
 
 // zeroed returns n zeros, in xs if they fit.
 func zeroed(xs []float64, n int) []float64 {
-	xs = slices.Grow(xs[:0], n)[:n]
+	xs = resized(xs, n)
 	clear(xs)
 	return xs
 }

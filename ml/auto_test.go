@@ -33,6 +33,6 @@ func TestAutoFollowsTheBestLearner(t *testing.T) {
 func TestAutoRefusesUnfitEntrants(t *testing.T) {
 	for _, list := range []string{"", "auto", "knn, knn", "linear_regression", "kmeans"} {
 		s := newStream("auto", types.Bool, Feature{Name: "x"}).set("algorithms", list)
-		requireError(t, s.spec.Check(), sqlerr.InvalidParameterValue, "suit the label")
+		requireError(t, refusal(s.spec), sqlerr.InvalidParameterValue, "suit the label")
 	}
 }

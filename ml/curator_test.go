@@ -125,7 +125,7 @@ func TestBadPrivateOptions(t *testing.T) {
 		bounds(`"town 3"`, `"a\u0000b"`): `different values of "town"`,
 		bounds(`{`, `{"age": [0, 1], `):  `"age" is not a feature`,
 	} {
-		if err := privateTrade(0).set(option[0], option[1]).spec.Check(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := refusal(privateTrade(0).set(option[0], option[1]).spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gave %v, want %s", option, err, want)
 		}
 	}

@@ -3,8 +3,13 @@ package ml
 // dice is a source of chance whose whole state is one number (SplitMix64).
 type dice uint64
 
+const diceStep = 0x9e3779b97f4a7c15
+
+// diceAfter returns the dice that began at 0, as they are after some throws.
+func diceAfter(throws uint64) dice { return dice(throws * diceStep) }
+
 func (d *dice) next() uint64 {
-	*d += 0x9e3779b97f4a7c15
+	*d += diceStep
 	z := uint64(*d)
 	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
 	z = (z ^ z>>27) * 0x94d049bb133111eb

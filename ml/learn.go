@@ -2,7 +2,6 @@ package ml
 
 import (
 	"math"
-	"slices"
 
 	"github.com/headwater-sql/headwater/sql/column"
 )
@@ -107,7 +106,7 @@ func (m *Model) learnBatch(w *workspace, ex *Examples, predictions *column.Vecto
 		return
 	}
 	b.Features, b.Outputs = len(m.spec.Features), m.Width()
-	b.Out = slices.Grow(b.Out[:0], len(b.Y)*b.Outputs)[:len(b.Y)*b.Outputs]
+	b.Out = resized(b.Out, len(b.Y)*b.Outputs)
 	clear(b.Out)
 	m.learner.(BatchLearner).LearnBatch(b)
 	for i, y := range w.labels {
@@ -191,10 +190,8 @@ func (m *Model) chooses(ex *Examples) bool {
 	if ex.Skip == 0 && m.skip == 0 || m.rows == 0 {
 		return ex.Skip < 1
 	}
-	z := uint64(m.rows+m.unlearned) * 0x9e3779b97f4a7c15 // SplitMix64
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return float64(z>>11)/(1<<53) < (1-ex.Skip)*(1-m.skip)
+	d := diceAfter(uint64(m.rows + m.unlearned - 1))
+	return d.uniform() < (1-ex.Skip)*(1-m.skip)
 }
 
 // action returns the action that a row rewards, or noClass.

@@ -151,7 +151,7 @@ func TestNetworksFollowAHugeJump(t *testing.T) {
 
 func TestNetworksRefuseBadShapes(t *testing.T) {
 	for _, hidden := range []string{"", "0", "8,x", "2000", "1024,1024,1024"} {
-		if err := generate(algorithms["mlp"], 0, 0).set("hidden", hidden).spec.Check(); !sqlerr.Is(err, sqlerr.InvalidParameterValue) {
+		if err := refusal(generate(algorithms["mlp"], 0, 0).set("hidden", hidden).spec); !sqlerr.Is(err, sqlerr.InvalidParameterValue) {
 			t.Errorf("%q gave %v", hidden, err)
 		}
 	}

@@ -34,7 +34,7 @@ func TestCheck(t *testing.T) {
 		{Spec{"linear_regression", x, number, map[string]string{"speed": "1"}}, sqlerr.InvalidParameterValue, "min_rows"},
 		{Spec{"hoeffding_tree", x, types.Bool.Type(), map[string]string{"delta": "2"}}, sqlerr.InvalidParameterValue, `"delta"`},
 	} {
-		requireError(t, c.spec.Check(), c.code, c.text)
+		requireError(t, refusal(c.spec), c.code, c.text)
 	}
 }
 
@@ -109,4 +109,10 @@ func TestRegressorMetrics(t *testing.T) {
 	requireMetrics(t, s.trained(t), map[string]float64{
 		"mae": 4, "rmse": math.Sqrt(20), "r2": 1 - 40/12.5, "no_change_mae": 3.5, "mean_mae": 4, "rows": 3,
 	})
+}
+
+// refusal returns why no model can be made from a spec.
+func refusal(s Spec) error {
+	_, err := New(s)
+	return err
 }

@@ -38,12 +38,6 @@ var reserved = []string{
 	"random_projection", "streaming_random_patches", "thompson",
 }
 
-// Check reports, in words for the user, why no model can be made from s.
-func (s Spec) Check() error {
-	_, err := New(s)
-	return err
-}
-
 // Task returns the kind of question that the model answers, or 0 if the
 // algorithm is unknown.
 func (s Spec) Task() Task { return s.resolve().Task }

@@ -28,7 +28,7 @@ func TestDistinctDependsOnlyOnTheNetInput(t *testing.T) {
 }
 
 func TestDistinctShowsASpellingThatIsPresent(t *testing.T) {
-	g := rigFor(t, "sum", aggregateInput(t, types.Numeric, "1.0", "1.00", "2"))
+	g := rigFor(t, "sum", columnOfTexts(t, types.Numeric, "1.0", "1.00", "2"))
 	g.Aggregate = distinctOf(g.Aggregate)
 	a := g.add(g.create(true), []weightedRow{{0, 0, 2}, {1, 0, 1}, {2, 0, 3}})
 	for _, step := range []struct {

@@ -127,15 +127,7 @@ func (e *estimator) Result(out *column.Vector, slot int32) error {
 	if e.isMargin {
 		compute = e.margin
 	}
-	switch x, defined, err := compute(pairMoments{s, &e.exact}); {
-	case err != nil:
-		return err
-	case defined:
-		out.AppendFloat(x)
-	default:
-		out.AppendNull()
-	}
-	return nil
+	return pairMoments{s, &e.exact}.appendStat(out, compute)
 }
 
 func (e *estimator) estimate(m pairMoments) (float64, bool, error) {

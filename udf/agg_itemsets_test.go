@@ -20,7 +20,7 @@ import (
 func itemsetRig(t *testing.T, support string, baskets ...string) aggregateRig {
 	kinds := kindList{types.Text.Array(), types.Float8}
 	return aggregateRig{t: t, Aggregate: FindAggregate("frequent_itemsets", kinds), args: []*column.Vector{
-		aggregateInput(t, kinds[0], baskets...), aggregateInput(t, kinds[1], slices.Repeat([]string{support}, len(baskets))...),
+		columnOfTexts(t, kinds[0], baskets...), columnOfTexts(t, kinds[1], slices.Repeat([]string{support}, len(baskets))...),
 	}}
 }
 

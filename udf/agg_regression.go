@@ -157,15 +157,7 @@ func (a *pairSummer) Result(out *column.Vector, slot int32) error {
 		out.AppendNull()
 		return nil
 	}
-	switch x, defined, err := a.stat(pairMoments{s, &a.exact}); {
-	case err != nil:
-		return err
-	case defined:
-		out.AppendFloat(x)
-	default:
-		out.AppendNull()
-	}
-	return nil
+	return pairMoments{s, &a.exact}.appendStat(out, a.stat)
 }
 
 func (a *pairSummer) Size() int { return slabBytes(a.slots) + a.exact.size() }
@@ -174,6 +166,19 @@ func (a *pairSummer) Size() int { return slabBytes(a.slots) + a.exact.size() }
 type pairMoments struct {
 	*pairSums
 	exact *exactSums
+}
+
+// appendStat appends NULL for a statistic that is not defined.
+func (m pairMoments) appendStat(out *column.Vector, stat func(pairMoments) (float64, bool, error)) error {
+	switch x, defined, err := stat(m); {
+	case err != nil:
+		return err
+	case defined:
+		out.AppendFloat(x)
+	default:
+		out.AppendNull()
+	}
+	return nil
 }
 
 func wideOf(n int64) *wideSum {

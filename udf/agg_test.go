@@ -17,20 +17,6 @@ import (
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
-// aggregateInput parses values of a kind. "NULL" is NULL.
-func aggregateInput(t testing.TB, kind types.Kind, values ...string) *column.Vector {
-	t.Helper()
-	v := column.NewVector(kind.Type())
-	for _, value := range values {
-		if value == "NULL" {
-			v.AppendNull()
-		} else if err := v.AppendText([]byte(value), time.UTC); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return v
-}
-
 // awkwardValues are the values of each kind most likely to trip an aggregate.
 var awkwardValues = map[types.Kind][]string{
 	types.Bool:   {"true", "false"},
@@ -106,7 +92,7 @@ func drawInput(t testing.TB, r *rand.Rand, kind types.Kind, rows int) *column.Ve
 			values[i] = fmt.Sprint(r.NormFloat64() * math.Pow(10, float64(r.IntN(reach)-reach/2)))
 		}
 	}
-	return aggregateInput(t, kind, values...)
+	return columnOfTexts(t, kind, values...)
 }
 
 // aggregateRig drives one aggregate over rows of its arguments.
@@ -134,7 +120,7 @@ func drawRig(t testing.TB, r *rand.Rand, a *Aggregate, rows int) aggregateRig {
 		}
 		if slices.Contains(a.Fixed, i) {
 			pool := fixedValues[kind]
-			g.args = append(g.args, aggregateInput(t, kind, slices.Repeat([]string{pool[r.IntN(len(pool))]}, rows)...))
+			g.args = append(g.args, columnOfTexts(t, kind, slices.Repeat([]string{pool[r.IntN(len(pool))]}, rows)...))
 		} else {
 			g.args = append(g.args, drawInput(t, r, kind, rows))
 		}
@@ -416,7 +402,7 @@ func BenchmarkAggregates(b *testing.B) {
 		{"approx_count_distinct", types.Int8, false}, {"array_agg", types.Int8, false},
 	} {
 		b.Run(fmt.Sprintf("%s/%s/retracts=%t", c.name, c.kind.Name(), c.retracts), func(b *testing.B) {
-			g := rigFor(b, c.name, aggregateInput(b, c.kind, texts[c.kind]...))
+			g := rigFor(b, c.name, columnOfTexts(b, c.kind, texts[c.kind]...))
 			a, args := g.create(c.retracts), g.args
 			a.Resize(groups)
 			for b.Loop() {

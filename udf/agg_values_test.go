@@ -126,7 +126,7 @@ func TestAggregateValues(t *testing.T) {
 				values[i], rows[i].weight = value, -1
 			}
 		}
-		g := rigFor(t, c.name, aggregateInput(t, c.kind, values...))
+		g := rigFor(t, c.name, columnOfTexts(t, c.kind, values...))
 		if got := g.result(g.add(g.create(strings.Contains(c.values, "~")), rows), 0); got != c.want {
 			t.Errorf("%s of %s %s: got %s, want %s", c.name, c.kind, c.values, got, c.want)
 		}
@@ -134,7 +134,7 @@ func TestAggregateValues(t *testing.T) {
 }
 
 func TestIntegerSumOverflows(t *testing.T) {
-	g := rigFor(t, "sum", aggregateInput(t, types.Int4, "2147483647"))
+	g := rigFor(t, "sum", columnOfTexts(t, types.Int4, "2147483647"))
 	if got := g.result(g.add(g.create(false), []weightedRow{{0, 0, 1 << 40}}), 0); got != "22003" {
 		t.Errorf("got %s", got)
 	}
@@ -237,7 +237,7 @@ func TestAggregatesOfTwoArguments(t *testing.T) {
 		{"last", types.Text, types.Int8, "a,NULL", "1,2", "NULL"},
 		{"approx_top_k", types.Text, types.Int4, "c,b,c,NULL,a", "2,2,2,2,2", "{c,a}"},
 	} {
-		g := rigFor(t, c.name, aggregateInput(t, c.left, strings.Split(c.lefts, ",")...), aggregateInput(t, c.right, strings.Split(c.rights, ",")...))
+		g := rigFor(t, c.name, columnOfTexts(t, c.left, strings.Split(c.lefts, ",")...), columnOfTexts(t, c.right, strings.Split(c.rights, ",")...))
 		if got := g.result(g.add(g.create(false), g.everyRow()), 0); got != c.want {
 			t.Errorf("%s of %s and %s: got %s, want %s", c.name, c.lefts, c.rights, got, c.want)
 		}
@@ -245,7 +245,7 @@ func TestAggregatesOfTwoArguments(t *testing.T) {
 }
 
 func TestAggregatesRefuseBadSetups(t *testing.T) {
-	one := func(kind types.Kind, value string) *column.Vector { return aggregateInput(t, kind, value) }
+	one := func(kind types.Kind, value string) *column.Vector { return columnOfTexts(t, kind, value) }
 	x := one(types.Float8, "1")
 	for _, c := range []struct {
 		rig  aggregateRig
@@ -275,7 +275,7 @@ func TestListsHaveALimit(t *testing.T) {
 		{"json_object_agg", "a", 1 << 60, "54000"},
 		{"jsonb_object_agg", "a", 1 << 60, `{"a": "a"}`},
 	} {
-		v := aggregateInput(t, types.Text, c.value)
+		v := columnOfTexts(t, types.Text, c.value)
 		g := rigFor(t, c.name, v, v)
 		if got := g.result(g.add(g.create(false), []weightedRow{{0, 0, c.weight}}), 0); got != c.want {
 			t.Errorf("%s of %q: got %.40s, want %s", c.name, c.value, got, c.want)
@@ -284,7 +284,7 @@ func TestListsHaveALimit(t *testing.T) {
 }
 
 func TestJSONAggregatesUseTheZone(t *testing.T) {
-	g := rigFor(t, "json_agg", aggregateInput(t, types.Timestamptz, "2024-01-01 00:00+00"))
+	g := rigFor(t, "json_agg", columnOfTexts(t, types.Timestamptz, "2024-01-01 00:00+00"))
 	setup := g.setup(false)
 	setup.Zone = time.FixedZone("", 2*60*60)
 	a, err := g.New(setup)

@@ -1,8 +1,6 @@
 package udf
 
 import (
-	"math"
-
 	"github.com/headwater-sql/headwater/ml"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -96,15 +94,6 @@ func CheckModelReport(function string, m *ml.Model) error {
 	return nil
 }
 
-// appendKnown appends NULL for NaN.
-func appendKnown(v *column.Vector, x float64) {
-	if math.IsNaN(x) {
-		v.AppendNull()
-	} else {
-		v.AppendFloat(x)
-	}
-}
-
 // appendName appends NULL for nil.
 func appendName(v *column.Vector, name *string) {
 	if name == nil {
@@ -135,7 +124,7 @@ func forecastRows(m *ml.Model, r *kernelRow, out []*column.Vector, added func() 
 	m.Forecast(values)
 	for i, value := range values {
 		out[0].AppendInt(int64(i + 1))
-		if appendKnown(out[1], value); !added() {
+		if appendNumber(out[1], value); !added() {
 			break
 		}
 	}
@@ -150,8 +139,8 @@ func ruleRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func() bool
 		} else {
 			out[2].AppendNull()
 		}
-		appendKnown(out[3], leaf.Confidence)
-		if appendKnown(out[4], leaf.Weight); !added() {
+		appendNumber(out[3], leaf.Confidence)
+		if appendNumber(out[4], leaf.Weight); !added() {
 			break
 		}
 	}
@@ -173,7 +162,7 @@ func weightRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func() bo
 		for i, name := range []*string{term.Class, term.Feature, term.Category} {
 			appendName(out[i], name)
 		}
-		if appendKnown(out[3], term.Weight); !added() {
+		if appendNumber(out[3], term.Weight); !added() {
 			break
 		}
 	}
@@ -188,9 +177,9 @@ func linkRows(m *ml.Model, _ *kernelRow, out []*column.Vector, added func() bool
 		appendName(out[3], link.Category)
 		appendUnit(out[4], link.ToUnit)
 		appendName(out[5], link.Output)
-		appendKnown(out[6], link.Weight)
-		appendKnown(out[7], link.Deviation)
-		if appendKnown(out[8], link.Vote); !added() {
+		appendNumber(out[6], link.Weight)
+		appendNumber(out[7], link.Deviation)
+		if appendNumber(out[8], link.Vote); !added() {
 			break
 		}
 	}

@@ -48,6 +48,7 @@ const MaxReading = 1e100
 // isReading reports whether x is fit to remember. One NaN, infinity or overflow would spoil all later results.
 func isReading(x float64) bool { return math.Abs(x) <= MaxReading }
 
+// appendNumber appends NULL for NaN.
 func appendNumber(out *column.Vector, x float64) {
 	if math.IsNaN(x) {
 		out.AppendNull()

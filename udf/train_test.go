@@ -30,7 +30,7 @@ func teachLines(t *testing.T, a *Trainer, from, to int) *Trainer {
 	for x := float64(from); x < float64(to); x++ {
 		labels := &column.Vector{Type: types.Float8.Type(), Floats: []float64{x, 2 * x}}
 		features := &column.Vector{Type: types.Float8.Type(), Floats: []float64{x, x}}
-		a.Add([]int32{0, 1}, []*column.Vector{labels, aggregateInput(t, types.Float8, "NULL", "1"), features}, nil)
+		a.Add([]int32{0, 1}, []*column.Vector{labels, columnOfTexts(t, types.Float8, "NULL", "1"), features}, nil)
 	}
 	return a
 }
@@ -48,7 +48,7 @@ func trainedModels(t *testing.T, a *Trainer, slots ...int32) *column.Vector {
 
 func TestTrainHeedsBatchWeights(t *testing.T) {
 	a := lineTrainer(t, "x")
-	labels, ones := aggregateInput(t, types.Float8, "1", "1", "1", "NULL"), aggregateInput(t, types.Float8, "1", "1", "1", "1")
+	labels, ones := columnOfTexts(t, types.Float8, "1", "1", "1", "NULL"), columnOfTexts(t, types.Float8, "1", "1", "1", "1")
 	a.Add([]int32{0, 0, 1, 2}, []*column.Vector{labels, ones, ones}, []int64{3, -1, -1, 1})
 	if rows := a.Model(0).Rows(); rows != 3 {
 		t.Errorf("learned %d rows, want 3", rows)
@@ -92,7 +92,7 @@ func TestPredictUsesEachRowsModel(t *testing.T) {
 	models := trainedModels(t, teachLines(t, lineTrainer(t, "x"), 0, 50), 0, 0, 2, 1)
 	models.AppendString("not a model")
 	models.AppendRow(models, 0)
-	out, failures := runPredict(types.Float8, models, aggregateInput(t, types.Int4, "1", "2", "3", "4", "5", "6"))
+	out, failures := runPredict(types.Float8, models, columnOfTexts(t, types.Int4, "1", "2", "3", "4", "5", "6"))
 	for row, want := range map[int]float64{0: 1, 1: 2, 3: 8, 5: 6} {
 		if out.IsNull(row) || math.Abs(out.Floats[row]-want) > 1e-3 {
 			t.Errorf("row %d: got %v, want %v", row, out.Floats[row], want)
@@ -104,14 +104,14 @@ func TestPredictUsesEachRowsModel(t *testing.T) {
 }
 
 func TestPredictChecksFeaturesAndResult(t *testing.T) {
-	models, one := trainedModels(t, teachLines(t, lineTrainer(t, "x"), 0, 5), 0), aggregateInput(t, types.Int4, "1")
+	models, one := trainedModels(t, teachLines(t, lineTrainer(t, "x"), 0, 5), 0), columnOfTexts(t, types.Int4, "1")
 	for _, c := range []struct {
 		result   types.Kind
 		features []*column.Vector
 		want     string
 	}{
 		{types.Float8, []*column.Vector{one, one}, "x (number)"},
-		{types.Float8, []*column.Vector{aggregateInput(t, types.Text, "a")}, "x (number)"},
+		{types.Float8, []*column.Vector{columnOfTexts(t, types.Text, "a")}, "x (number)"},
 		{types.Bool, []*column.Vector{one}, "predicts double precision"},
 	} {
 		out, failures := runPredict(c.result, append([]*column.Vector{models}, c.features...)...)

@@ -40,8 +40,6 @@ type Config struct {
 	// JoinToken admits edge nodes. If it is empty, the server uses a random one
 	// that it keeps in the data directory.
 	JoinToken string
-	// CertificateLife is that of the nodes' certificates. If it is 0, 90 days.
-	CertificateLife time.Duration
 	// Planner, if it is set, places the nodes' work instead of the server's own.
 	Planner link.Planner
 	// Fog bounds the number of ephemeral fog nodes that the server asks for.
@@ -114,7 +112,7 @@ func Start(c Config) (_ *Server, err error) {
 	}
 	steering := steer.New(runtime.Decide)
 	steering.Bound(c.Fog)
-	hub, err := link.NewHub(runtime, link.HubConfig{Token: token, Planner: cmp.Or[link.Planner](c.Planner, steering), CertificateLife: c.CertificateLife, Log: c.Log})
+	hub, err := link.NewHub(runtime, link.HubConfig{Token: token, Planner: cmp.Or[link.Planner](c.Planner, steering), Log: c.Log})
 	if err != nil {
 		return nil, err
 	}

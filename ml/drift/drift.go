@@ -31,7 +31,6 @@ type Change struct{ Before, After float64 }
 // Codec carries state to or from bytes. *ml.Codec is one, and describes the methods.
 type Codec interface {
 	Decoding() bool
-	Require(ok bool) bool
 	Int(p *int, limit int)
 	Float(ps ...*float64)
 }

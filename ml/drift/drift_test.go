@@ -86,8 +86,7 @@ type tape struct {
 	decoding bool
 }
 
-func (t *tape) Decoding() bool       { return t.decoding }
-func (t *tape) Require(ok bool) bool { return ok }
+func (t *tape) Decoding() bool { return t.decoding }
 
 func (t *tape) Int(p *int, _ int) {
 	x := float64(*p)

@@ -2,8 +2,8 @@
 // join. It is pure: a Topology and a workload go in, and a Plan comes out.
 //
 // PlaceAggregate and PlaceJoin plan from nothing, or repair Options.Previous.
-// Topology.Reserve then takes a plan's load out of the capacity that the next
-// workload sees. For topologies too large to read at every change, TrackAggregate
+// Node.Taken is the load of other workloads, which comes out of the capacity
+// that this one sees. For topologies too large to read at every change, TrackAggregate
 // and TrackJoin keep a plan in memory and repair it one event at a time.
 //
 // Rates are per second, and latencies are round-trip times in milliseconds. The
@@ -118,21 +118,6 @@ var (
 	// ErrTooLarge means that the input is past the limit of the strategy.
 	ErrTooLarge = errors.New("too large")
 )
-
-// Reserve adds the load of a plan for these nodes to what is taken on them.
-func (t Topology) Reserve(p *Plan) {
-	for i, n := range p.Nodes {
-		t.Nodes[i].Taken = t.Nodes[i].Taken.plus(n.Load, 1)
-	}
-}
-
-// Release undoes Reserve. A workload's own load must be released before it is planned again.
-func (t Topology) Release(p *Plan) {
-	for i, n := range p.Nodes {
-		left := t.Nodes[i].Taken.plus(n.Load, -1)
-		t.Nodes[i].Taken = Load{max(left.Rows, 0), max(left.BytesIn, 0), max(left.BytesOut, 0)}
-	}
-}
 
 // Embed gives every node a coordinate, from Probes.
 func (t Topology) Embed(seed uint64) {
