@@ -18,18 +18,9 @@ func TestAnEndlessEpochFailsOnlyItsView(t *testing.T) {
 	t.Parallel()
 	ctx := context.Background()
 	var config server.Config
-	config.Host, config.EpochLimit = connectors.Host{DataDir: t.TempDir()}, 2*time.Second
-	s, err := server.Start(config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	conn, err := pgx.Connect(ctx, s.URL())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, `CREATE TABLE g (n bigint);
+	config.EpochLimit = 2 * time.Second
+	conn := startLimited(t, config)
+	_, err := conn.Exec(ctx, `CREATE TABLE g (n bigint);
 		CREATE MATERIALIZED VIEW endless AS SELECT count(*) FROM g, generate_series(1, n);
 		CREATE MATERIALIZED VIEW brief AS SELECT count(*) FROM g;
 		INSERT INTO g VALUES (9000000000000000)`)
@@ -50,17 +41,8 @@ func TestAnEndlessRecursionIsStopped(t *testing.T) {
 	t.Parallel()
 	ctx := context.Background()
 	var config server.Config
-	config.Host, config.QueryMemory = connectors.Host{DataDir: t.TempDir()}, 8<<20
-	s, err := server.Start(config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	conn, err := pgx.Connect(ctx, s.URL())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(ctx)
+	config.QueryMemory = 8 << 20
+	conn := startLimited(t, config)
 	for _, c := range []struct {
 		sql  string
 		want sqlerr.Code
@@ -74,4 +56,21 @@ func TestAnEndlessRecursionIsStopped(t *testing.T) {
 			t.Errorf("%s gives %v, want %s", c.sql, err, c.want)
 		}
 	}
+}
+
+// startLimited runs a server until the test ends, and connects to it.
+func startLimited(t *testing.T, config server.Config) *pgx.Conn {
+	t.Helper()
+	config.Host = connectors.Host{DataDir: t.TempDir()}
+	s, err := server.Start(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	conn, err := pgx.Connect(t.Context(), s.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	return conn
 }
