@@ -1,8 +1,6 @@
 package udf
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
@@ -87,25 +85,15 @@ type Accumulator interface {
 	Size() int
 }
 
-var aggregates = map[string][]*Aggregate{}
+var aggregates = registry[*Aggregate]{}
+
+func (a *Aggregate) signature() (string, []types.Kind) { return a.Name, a.Args }
 
 // RegisterAggregate adds an overload. It panics if the signature is taken.
-func RegisterAggregate(a Aggregate) {
-	if FindAggregate(a.Name, a.Args) != nil {
-		panic(fmt.Sprintf("udf: aggregate %s%v is registered twice", a.Name, a.Args))
-	}
-	aggregates[a.Name] = append(aggregates[a.Name], &a)
-}
+func RegisterAggregate(a Aggregate) { aggregates.add("aggregate", &a) }
 
 // Aggregates returns the overloads of an aggregate function.
 func Aggregates(name string) []*Aggregate { return aggregates[name] }
 
 // FindAggregate returns the overload with exactly the given parameters, or nil.
-func FindAggregate(name string, args []types.Kind) *Aggregate {
-	for _, a := range aggregates[name] {
-		if slices.Equal(a.Args, args) {
-			return a
-		}
-	}
-	return nil
-}
+func FindAggregate(name string, args []types.Kind) *Aggregate { return aggregates.find(name, args) }

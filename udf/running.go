@@ -1,9 +1,6 @@
 package udf
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/options"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -57,28 +54,18 @@ type RunningRow struct {
 	Time int64
 }
 
-var runningFunctions = map[string][]*Running{}
+var runningFunctions = registry[*Running]{}
+
+func (r *Running) signature() (string, []types.Kind) { return r.Name, r.Args }
 
 // RegisterRunning adds an overload. It panics if the signature is taken.
-func RegisterRunning(r Running) {
-	if FindRunning(r.Name, r.Args) != nil {
-		panic(fmt.Sprintf("udf: running function %s%v is registered twice", r.Name, r.Args))
-	}
-	runningFunctions[r.Name] = append(runningFunctions[r.Name], &r)
-}
+func RegisterRunning(r Running) { runningFunctions.add("running function", &r) }
 
 // RunningFunctions returns the overloads of a running function.
 func RunningFunctions(name string) []*Running { return runningFunctions[name] }
 
 // FindRunning returns the overload with exactly the given parameters, or nil.
-func FindRunning(name string, args []types.Kind) *Running {
-	for _, r := range runningFunctions[name] {
-		if slices.Equal(r.Args, args) {
-			return r
-		}
-	}
-	return nil
-}
+func FindRunning(name string, args []types.Kind) *Running { return runningFunctions.find(name, args) }
 
 // With returns the runners of a call with the given options, or what is wrong with those.
 func (r *Running) With(given map[string]string) (Runners, error) {

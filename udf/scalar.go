@@ -11,8 +11,6 @@ package udf
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
@@ -77,25 +75,15 @@ func (c *Call) Fail(row int, err error) {
 	c.Failures = append(c.Failures, Failure{Row: row, Err: err})
 }
 
-var scalars = map[string][]*Scalar{}
+var scalars = registry[*Scalar]{}
+
+func (s *Scalar) signature() (string, []types.Kind) { return s.Name, s.Args }
 
 // RegisterScalar adds an overload. It panics if the signature is taken.
-func RegisterScalar(s Scalar) {
-	if FindScalar(s.Name, s.Args) != nil {
-		panic(fmt.Sprintf("udf: function %s%v is registered twice", s.Name, s.Args))
-	}
-	scalars[s.Name] = append(scalars[s.Name], &s)
-}
+func RegisterScalar(s Scalar) { scalars.add("function", &s) }
 
 // Scalars returns the overloads of a function or operator.
 func Scalars(name string) []*Scalar { return scalars[name] }
 
 // FindScalar returns the overload with exactly the given parameters, or nil.
-func FindScalar(name string, args []types.Kind) *Scalar {
-	for _, s := range scalars[name] {
-		if slices.Equal(s.Args, args) {
-			return s
-		}
-	}
-	return nil
-}
+func FindScalar(name string, args []types.Kind) *Scalar { return scalars.find(name, args) }

@@ -1,9 +1,6 @@
 package udf
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -26,25 +23,17 @@ type TableFunction struct {
 // and returns an error, if it must, before it adds any row.
 type Expander func(call *Call, args []*column.Vector, row int, out []*column.Vector, added func() bool) error
 
-var tableFunctions = map[string][]*TableFunction{}
+var tableFunctions = registry[*TableFunction]{}
+
+func (f *TableFunction) signature() (string, []types.Kind) { return f.Name, f.Args }
 
 // RegisterTableFunction adds an overload. It panics if the signature is taken.
-func RegisterTableFunction(f TableFunction) {
-	if FindTableFunction(f.Name, f.Args) != nil {
-		panic(fmt.Sprintf("udf: table function %s%v is registered twice", f.Name, f.Args))
-	}
-	tableFunctions[f.Name] = append(tableFunctions[f.Name], &f)
-}
+func RegisterTableFunction(f TableFunction) { tableFunctions.add("table function", &f) }
 
 // TableFunctions returns the overloads of a table function.
 func TableFunctions(name string) []*TableFunction { return tableFunctions[name] }
 
 // FindTableFunction returns the overload with exactly the given parameters, or nil.
 func FindTableFunction(name string, args []types.Kind) *TableFunction {
-	for _, f := range tableFunctions[name] {
-		if slices.Equal(f.Args, args) {
-			return f
-		}
-	}
-	return nil
+	return tableFunctions.find(name, args)
 }
