@@ -58,7 +58,7 @@ func isCostly(e *plan.Expr) bool {
 		return false
 	case plan.OpConstant:
 		return len(e.Value) > 256
-	case plan.OpCast:
+	case plan.OpCast, plan.OpAssign:
 		return !onWords
 	case plan.OpCall:
 		switch e.Name {
