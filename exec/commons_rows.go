@@ -80,6 +80,7 @@ func shareRows(members []Member) (shared []*sharedRows) {
 // link gives every user the first one's rows. Only that one lists them among its caches.
 func (r *sharedRows) link() {
 	for n, user := range r.users {
+		user.sound = false // no Settle has cleared it, if the dataflow shared nothing before
 		for i, w := range user.workers {
 			_, first := r.users[0].in(r.users[0].workers[i])
 			j, side := user.in(w)

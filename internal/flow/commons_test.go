@@ -51,3 +51,20 @@ func TestSharedRowsAreStoredOnceAndGoWithTheirLastUser(t *testing.T) {
 	h.drop(second.ID)
 	h.wantStoredState(0)
 }
+
+func TestAViewThatFailsInItsFirstSharedEpochLeavesTheRowsWhole(t *testing.T) {
+	h := newHarness(t, Config{})
+	left, right := h.table(), h.create(&catalog.Object{Kind: catalog.Table, Name: "u", Fields: pairFields, Key: []int{0}})
+	joined := func(name string) *catalog.Object {
+		p := selfJoinOf(left)
+		read, exchange, join := plan.ReadAll(1, right.Fields), p.Nodes[1], p.Nodes[2]
+		exchange.From, join.From = []int{2}, []int{1, 3}
+		p.Inputs, p.Nodes = append(p.Inputs, plan.Input{Relation: right.ID}), append(p.Nodes[:2], read, exchange, join)
+		return h.create(viewOf(name, p))
+	}
+	first, second := joined("first"), joined("second")
+	h.interrupters.interrupt(first.ID) // as DROP does
+	h.check(h.write(left, nil, pair{1, 10}))
+	h.check(h.write(right, nil, pair{1, 11}))
+	h.wantRows(second, pair{10, 11})
+}
