@@ -104,34 +104,57 @@ func TestAFullSpoolDropsAndCounts(t *testing.T) {
 	s.await("SELECT detail = dropped_rows || ' rows were dropped while the spool was full' FROM hw.dead_letters, hw.nodes", "t")
 }
 
+func (s testSite) pushTicks(n *edge.Node, seconds ...int64) {
+	type tick struct{ TS time.Time }
+	for _, second := range seconds {
+		check(must(edge.NewWriter[tick](s.ctx, n, "ticks")).Push(s.ctx, tick{time.Unix(second, 0)}))
+	}
+}
+
 func TestNodeWaitClosesWindowsWithoutANode(t *testing.T) {
 	t.Parallel()
 	const query = " AS SELECT extract(epoch FROM window_start)::int, count(*) FROM tumble(ticks, ts, INTERVAL '10 seconds') GROUP BY window_start EMIT ON WINDOW CLOSE"
 	s := newSite(t, "CREATE SOURCE ticks (ts timestamptz, WATERMARK FOR ts AS ts) WITH (connector = 'push', nodes = 'role=gateway')",
 		"CREATE MATERIALIZED VIEW patient"+query, "CREATE MATERIALIZED VIEW prompt WITH (node_wait = '1 second')"+query)
-	type tick struct{ TS time.Time }
-	push := func(n *edge.Node, seconds ...int64) {
-		for _, second := range seconds {
-			check(must(edge.NewWriter[tick](s.ctx, n, "ticks")).Push(s.ctx, tick{time.Unix(second, 0)}))
-		}
-	}
 	north, south := s.start(edge.Config{Name: "north"}), s.start(edge.Config{Name: "south"})
 	s.flush(2)
-	push(south, 1)
+	s.pushTicks(south, 1)
 	s.run("FLUSH")
 	check(south.Close())
-	push(north, 2, 12)
+	s.pushTicks(north, 2, 12)
 	s.await("SELECT * FROM prompt", "0 2")
 	s.want("SELECT * FROM patient", "")
 	s.await("SELECT DISTINCT view, action FROM hw.decisions WHERE action LIKE '%south' AND reason LIKE '%node_wait%'", "prompt close windows without south")
 
-	push(s.start(edge.Config{Name: "south"}), 3, 13, 21)
+	s.pushTicks(s.start(edge.Config{Name: "south"}), 3, 13, 21)
 	s.flush(2)
-	push(north, 22)
+	s.pushTicks(north, 22)
 	s.run("FLUSH")
 	s.want("SELECT * FROM patient ORDER BY 1", "0 3\n10 2")
 	s.want("SELECT * FROM prompt ORDER BY 1", "0 2\n10 2")
 	s.want("SELECT source, reason FROM hw.dead_letters", "prompt late")
+}
+
+func TestNodeWaitLetsNoSessionsOverlap(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "CREATE SOURCE ticks (ts timestamptz, WATERMARK FOR ts AS ts) WITH (connector = 'push', nodes = 'role=gateway')",
+		`CREATE MATERIALIZED VIEW visits WITH (node_wait = '1 second') AS
+			SELECT extract(epoch FROM window_start)::int AS began, extract(epoch FROM window_end)::int AS ended, count(*)
+			FROM session(ticks, ts, INTERVAL '10 seconds') GROUP BY window_start, window_end EMIT ON WINDOW CLOSE`)
+	north, south := s.start(edge.Config{Name: "north"}), s.start(edge.Config{Name: "south"})
+	s.flush(2)
+	s.pushTicks(south, 1)
+	s.run("FLUSH")
+	check(south.Close())
+	s.pushTicks(north, 2, 15)
+	s.await("SELECT * FROM visits", "1 12 2")
+
+	s.pushTicks(s.start(edge.Config{Name: "south"}), 11, 40)
+	s.flush(2)
+	s.pushTicks(north, 40)
+	s.run("FLUSH")
+	s.want("SELECT * FROM visits ORDER BY 1", "1 12 2\n15 25 1")
+	s.want("SELECT source, reason FROM hw.dead_letters", "visits late")
 }
 
 func TestANodeHoldsOnlyItsOwnPlansAndSecrets(t *testing.T) {

@@ -17,7 +17,9 @@ func (l *lowering) aggregate(n *node, op *aggregate) stream {
 	var s stream
 	if sessions, ok := input.op.(*over); ok && l.continuous && groupsSessions(op, sessions) {
 		s = l.step(input.inputs[0])
-		if s.appendOnly && len(l.timeOf(sessions.order[0].column, s).Clock) > 0 {
+		// After node_wait only a row's own time tells whether it is late for a session. Its pane's does not.
+		mayBeLate := s.graph != l.server && l.delivery.NodeWait > 0
+		if s.appendOnly && !mayBeLate && len(l.timeOf(sessions.order[0].column, s).Clock) > 0 {
 			return l.sessionAggregate(s, op, sessions, input.inputs[0].columns)
 		}
 		s = l.overStream(s, input, sessions)

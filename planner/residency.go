@@ -16,8 +16,8 @@ import (
 
 // checkResidency demands that a fragment sends only summaries of its rows.
 func (l *lowering) checkResidency(source *catalog.Object, fragment *plan.Plan) {
-	why := "Nodes can aggregate only straight after filters, expressions, tumble, hop, cumulate, predict and look-ups. Any other join, a union, " +
-		"a session, now(), state_ttl, placement = 'cloud' or a query without an aggregate needs the rows in the server."
+	why := "Nodes can aggregate only straight after filters, expressions, windows, predict and look-ups, or ahead of a join with tables. Any other join, a union, " +
+		"a session with node_wait, now(), state_ttl, placement = 'cloud' or a query without an aggregate needs the rows in the server."
 	if last := fragment.Nodes[len(fragment.Nodes)-1]; last.Partial != nil {
 		why = cmp.Or(revealing(source, fragment, last.Partial.Grouping), l.singlesOut(fragment))
 	}
