@@ -164,7 +164,7 @@ func (b *binder) finish(r relation) *plan.Plan {
 	}
 	root := b.rewrite(r)
 	noise := b.priceNoise(root)
-	if b.continuous && !b.lookups && !b.onNodes && b.aggregateEarly(root) {
+	if b.continuous && !b.lookups && !b.onNodes && b.ttl == 0 && b.aggregateEarly(root) {
 		pruneColumns(root, r.ids())
 	}
 	physical := b.lower(root, r)
