@@ -44,6 +44,7 @@ func (d *dataflow) findHomes(p *plan.Plan) error {
 			d.progress.value.Homes = map[exec.Side]plan.ID{}
 		}
 		d.progress.change().Homes[side.Side] = home
+		d.inputs[side.Input].progress().Origin = rel.object.Home()
 	}
 	return nil
 }
@@ -56,7 +57,12 @@ func (r *Runtime) share() {
 	}
 	var members []exec.Member
 	var inhabited []plan.ID
-	earliest := map[string]plan.ID{}
+	// Those that read a view before it was replaced may keep rows that it no longer has.
+	type kept struct {
+		likeness string
+		origin   plan.ID
+	}
+	earliest := map[kept]plan.ID{}
 	for _, d := range r.dataflows {
 		if d.exec == nil {
 			continue
@@ -66,9 +72,10 @@ func (r *Runtime) share() {
 			if homes[side.Side] == 0 {
 				continue
 			}
-			if d.inputs[side.Input].progress().Live {
-				earliest[side.Likeness] = cmp.Or(earliest[side.Likeness], homes[side.Side])
-				d.progress.change().Homes[side.Side] = earliest[side.Likeness]
+			if read := d.inputs[side.Input].progress(); read.Live {
+				rows := kept{side.Likeness, read.Origin}
+				earliest[rows] = cmp.Or(earliest[rows], homes[side.Side])
+				d.progress.change().Homes[side.Side] = earliest[rows]
 			}
 			inhabited = append(inhabited, homes[side.Side])
 		}

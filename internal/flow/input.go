@@ -35,6 +35,8 @@ type inputProgress struct {
 	Scanned []byte `json:",omitempty"`
 	// Rows counts the rows of history so far.
 	Rows int64 `json:",omitempty"`
+	// Origin is, for an input whose joined rows may be shared, the home of the relation whose history it read.
+	Origin plan.ID `json:",omitempty"`
 	// Watermark is the promise that the dataflow has been given about a source.
 	Watermark int64
 }
