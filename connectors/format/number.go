@@ -124,3 +124,21 @@ func lastDigits(w uint64, count int) (n int64, ok bool) {
 	w = (w * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
 	return int64(w * (10000<<32 + 1) >> 32), nonDigits(digits) == 0
 }
+
+// HalfFloat returns the value of a float of 16 bits.
+func HalfFloat(bits uint16) float64 {
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	x := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		x = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		x = math.Inf(1)
+	case exponent == 0x1f:
+		x = math.NaN()
+	}
+	if bits>>15 != 0 {
+		return -x
+	}
+	return x
+}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"slices"
@@ -156,7 +157,7 @@ func viewOf(name string, p *plan.Plan) *catalog.Object {
 }
 
 func (h *harness) connected(kind catalog.Kind, double any, p *plan.Plan) *catalog.Object {
-	uid := h.Identity() + string(kind)
+	uid := rand.Text()
 	doubles.Store(uid, double)
 	c := &catalog.Connector{Options: map[string]string{"connector": "test"}, Zone: "UTC", UID: uid}
 	return &catalog.Object{Kind: kind, Name: string(kind), Fields: pairFields, Connector: c, Plan: p}

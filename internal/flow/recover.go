@@ -71,12 +71,11 @@ func (r *Runtime) openIdentity() error {
 		}
 		return fmt.Errorf("data directory %s belongs to %s", r.config.Host.DataDir, owner)
 	}
-	if r.identity = stored.ID; stored.ID != "" {
+	if stored.ID != "" {
 		return nil
 	}
-	r.identity = rand.Text()
 	b := r.store.NewBatch()
-	b.SetJSON(key, identity{ID: r.identity, Node: stored.Node})
+	b.SetJSON(key, identity{ID: rand.Text(), Node: stored.Node})
 	return b.Commit()
 }
 

@@ -81,7 +81,6 @@ type Runtime struct {
 	config                  Config
 	shares                  shares
 	store                   *state.Store
-	identity                string
 	ids, epochs, rowNumbers *state.Sequence
 	restored                restoration
 	// uplink is set on an edge node.
@@ -194,9 +193,6 @@ func (r *Runtime) Done() <-chan struct{} { return r.life.Done() }
 
 // Workers returns how many each dataflow has.
 func (r *Runtime) Workers() int { return r.config.Workers }
-
-// Identity tells this data directory from all others.
-func (r *Runtime) Identity() string { return r.identity }
 
 func (r *Runtime) loop() {
 	defer close(r.stopped)

@@ -3,7 +3,6 @@ package arrow
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -172,7 +171,9 @@ func newValueAdder(a arrow.Array) adder {
 			t.Add(name, tree.Date, days)
 		}
 	case *array.Float16:
-		return func(t *tree.Tree, name []byte, i int) { t.AddFloat(name, tree.Float32, halfFloat(a.Value(i).Uint16())) }
+		return func(t *tree.Tree, name []byte, i int) {
+			t.AddFloat(name, tree.Float32, format.HalfFloat(a.Value(i).Uint16()))
+		}
 	case *array.Float32:
 		return func(t *tree.Tree, name []byte, i int) { t.AddFloat(name, tree.Float32, float64(a.Value(i))) }
 	case *array.Float64:
@@ -208,24 +209,6 @@ func newValueAdder(a arrow.Array) adder {
 	default:
 		return newNestedAdder(a)
 	}
-}
-
-// halfFloat widens a float of 16 bits. Arrow's own conversion gets the smallest ones wrong.
-func halfFloat(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
-	x := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		x = math.Ldexp(fraction, -24)
-	case exponent == 0x1f && fraction == 0:
-		x = math.Inf(1)
-	case exponent == 0x1f:
-		x = math.NaN()
-	}
-	if bits>>15 != 0 {
-		return -x
-	}
-	return x
 }
 
 // addDecimal takes the words of an integer, the highest first.

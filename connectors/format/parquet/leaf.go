@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	meta "github.com/parquet-go/parquet-go/format"
 
+	"github.com/headwater-sql/headwater/connectors/format"
 	"github.com/headwater-sql/headwater/connectors/format/tree"
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -180,7 +181,7 @@ func bytesLeaf(e *meta.SchemaElement, logical meta.LogicalTypeValue) leaf {
 		}
 	case *meta.Float16Type:
 		if size == 2 {
-			return floatLeaf(types.Float4, tree.Float32, func(v *parquet.Value) float64 { return halfFloat(binary.LittleEndian.Uint16(v.ByteArray())) })
+			return floatLeaf(types.Float4, tree.Float32, func(v *parquet.Value) float64 { return format.HalfFloat(binary.LittleEndian.Uint16(v.ByteArray())) })
 		}
 	}
 	if e.ConvertedType.Valid && e.ConvertedType.V == deprecated.Interval && size == 12 {
@@ -190,24 +191,6 @@ func bytesLeaf(e *meta.SchemaElement, logical meta.LogicalTypeValue) leaf {
 		}}
 	}
 	return leaf{sqlType: types.Bytea.Type(), kind: tree.Bytes}
-}
-
-// halfFloat reads IEEE 754's binary16.
-func halfFloat(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	x := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		x = math.Ldexp(fraction, -24)
-	case exponent == 31 && fraction == 0:
-		x = math.Inf(1)
-	case exponent == 31:
-		return math.NaN()
-	}
-	if bits>>15 == 1 {
-		return -x
-	}
-	return x
 }
 
 // addTo adds a value that is not NULL to a tree, which may outlast its page.
