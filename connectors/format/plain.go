@@ -30,12 +30,14 @@ func (f *field) appendPlain(v *column.Vector, text []byte, values []value) int {
 
 // countFrom counts the leading values that have a form, or a later one.
 func countFrom(least form, values []value) int {
-	for i := range values {
-		if values[i].form < least {
-			return i
-		}
+	rest := values
+	for len(rest) > 4 && rest[0].form >= least && rest[1].form >= least && rest[2].form >= least && rest[3].form >= least {
+		rest = rest[4:]
 	}
-	return len(values)
+	for len(rest) > 0 && rest[0].form >= least {
+		rest = rest[1:]
+	}
+	return len(values) - len(rest)
 }
 
 func appendPlainTexts(v *column.Vector, text []byte, values []value) (n int) {
@@ -137,32 +139,32 @@ func (f *field) appendPlainTimes(v *column.Vector, text []byte, values []value) 
 		if !val.startsAsNumber(text) || val.form > plain && f.epochUnit == "" || f.appendTime(v, text[val.start:val.end]) != nil {
 			return i
 		}
-		for range countRepeats(text, values[i:]) {
-			v.AppendInt(f.lastTime)
-			i++
+		repeats, ints, time := countRepeats(text, values[i:]), v.Ints, f.lastTime
+		for range repeats {
+			ints = append(ints, time)
 		}
+		v.Ints, i = ints, i+repeats
 	}
 	return len(values)
 }
 
-// countRepeats counts the values that follow the first and are the same, if that has 8 to 32 bytes.
+// countRepeats counts some of the values that follow the first and are the same. It compares
+// texts of 16 to 32 bytes, by their two ends.
 func countRepeats(text []byte, values []value) int {
-	first := values[0]
+	const half = 16
+	first, rest := values[0], values[1:]
 	size := int(first.end - first.start)
-	if size < 8 || size > 32 {
+	if size < half || size > 2*half {
 		return 0
 	}
-	second, third := min(8, size-8), min(16, size-8)
-	s := text[first.start:first.end]
-	a, b, c, d := wordAt(s, 0), wordAt(s, second), wordAt(s, third), wordAt(s, size-8)
-	for i := 1; i < len(values); i++ {
-		val := &values[i]
-		if val.form != first.form || int(val.end-val.start) != size {
-			return i - 1
-		}
-		if s := text[val.start:][:size:size]; wordAt(s, size-8) != d || wordAt(s, third) != c || wordAt(s, second) != b || wordAt(s, 0) != a {
-			return i - 1
+	head, tail := [half]byte(text[first.start:]), [half]byte(text[first.end-half:])
+	for i := range rest {
+		val := &rest[i]
+		start, end := int(uint32(val.start)), int(uint32(val.end))
+		if val.form != first.form || end-start != size ||
+			*(*[half]byte)(text[end-half : end : end]) != tail || *(*[half]byte)(text[start : start+half : start+half]) != head {
+			return i
 		}
 	}
-	return len(values) - 1
+	return len(rest)
 }
