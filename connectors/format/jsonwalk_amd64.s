@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// This is walk.runPortable, step for step.
+// This is walk.runPortable. It counts on a value having 12 bytes.
 
 #define WALK     DI
 #define BYTES    SI  // the start of the text
@@ -13,7 +13,7 @@
 #define LAST     R11 // the address after expected
 #define ROW      R12 // the address of values[row]
 #define TARGET   R13 // the address of the pending target
-#define FACTOR   R15
+#define EDGES    R15 // valueEdges
 #define SPACES   Y1
 #define BIAS     Y2  // moves the digits to the bottom of the signed bytes
 #define NINE     Y3  // is then the greatest of them
@@ -70,31 +70,33 @@
 	JMP     lead
 
 // func walkAVX2(w *walk)
-TEXT ·walkAVX2(SB), NOSPLIT, $8-8
-	MOVQ  w+0(FP), WALK
-	MOVQ  walk_text(WALK), BYTES
-	MOVQ  walk_at(WALK), AT
-	MOVQ  walk_stop(WALK), STOP
-	SHLQ  $2, STOP
-	ADDQ  walk_stops(WALK), STOP
+TEXT ·walkAVX2(SB), NOSPLIT, $16-8
+	MOVQ   w+0(FP), WALK
+	MOVQ   walk_text(WALK), BYTES
+	MOVQ   walk_at(WALK), AT
+	MOVQ   walk_stop(WALK), STOP
+	SHLQ   $2, STOP
+	ADDQ   walk_stops(WALK), STOP
 	IMUL3Q $member__size, walk_position(WALK), EXPECTED
-	ADDQ  walk_expected(WALK), EXPECTED
+	ADDQ   walk_expected(WALK), EXPECTED
 	IMUL3Q $member__size, (walk_expected+8)(WALK), LAST
-	ADDQ  walk_expected(WALK), LAST
+	ADDQ   walk_expected(WALK), LAST
 	IMUL3Q $value__size, walk_row(WALK), ROW
-	ADDQ  walk_values(WALK), ROW
-	MOVQ  (walk_known+8)(WALK), AX
-	DECQ  AX
-	SHLQ  $MEMBER_BITS, AX
-	MOVQ  AX, knownMask-8(SP)
-	MOVQ  $const_keyHashFactor, FACTOR
+	ADDQ   walk_values(WALK), ROW
+	MOVQ   (walk_known+8)(WALK), AX
+	DECQ   AX
+	SHLQ   $MEMBER_BITS, AX
+	MOVQ   AX, knownMask-8(SP)
+	MOVQ   $const_keyHashFactor, AX
+	MOVQ   AX, hashFactor-16(SP)
+	LEAQ   ·valueEdges(SB), EDGES
 	BROADCAST(0x20, X1, SPACES)
 	BROADCAST(0x50, X2, BIAS)
 	BROADCAST(0x89, X3, NINE)
-	LEAQ  walk_pending(WALK), TARGET
-	CMPB  walk_led(WALK), $0
-	MOVB  $0, walk_led(WALK)
-	JNE   value
+	LEAQ   walk_pending(WALK), TARGET
+	CMPB   walk_led(WALK), $0
+	MOVB   $0, walk_led(WALK)
+	JNE    value
 	PCALIGN $32
 
 lead:
@@ -225,7 +227,7 @@ key:
 	BZHIQ   CX, 1(BYTES)(DX*1), DX
 	MOVWLZX -2(BYTES)(R14*1), AX
 	ADDQ    AX, DX
-	IMULQ   FACTOR, DX
+	IMULQ   hashFactor-16(SP), DX
 	SHRQ    $(48-MEMBER_BITS), DX
 
 probe:
@@ -239,7 +241,39 @@ probe:
 	ADDQ $member_target, TARGET
 	MOVQ BX, AT
 	ADDQ $8, STOP
-	JMP  value
+
+	// Where members come in any order, a branch between a string and a number would often be
+	// mispredicted. So the commonest of both are taken by the same instructions, with CX set for a
+	// string. The next member waits for CX, which is therefore guessed from little: a colon and
+	// digits have bit 4, spaces lack it, and before a string's quote only one byte has it.
+	MOVL    (STOP), AX
+	SUBL    R14, AX
+	LEAL    -8(AX*8), AX
+	MOVQ    $0x1010101010101010, DX
+	ANDQ    1(BYTES)(R14*1), DX
+	BZHIQ   AX, DX, DX
+	DIGITS(AT)
+	CMPL    AX, $const_maxSafeDigits
+	JA      value
+	ADDL    AX, BX
+	XORL    CX, CX
+	BLSRQ   DX, DX
+	SETEQ   CX
+	CMOVLEQ 4(STOP), BX
+
+	// The value's first byte, and the one at its end, must bear the guess out.
+	MOVBLZX (BYTES)(AT*1), AX
+	CMPB    CX, (EDGES)(AX*1)
+	JNE     value
+	MOVBLZX (BYTES)(BX*1), AX
+	CMPB    CX, 256(EDGES)(AX*1)
+	JNE     value
+	LEAQ    (AT)(CX*1), DX
+	LEAQ    (BX)(CX*1), AT
+	LEAQ    (STOP)(CX*8), STOP
+	IMUL3L  $(TAG(const_plain, 1)-TAG(const_integer, 0)), CX, R14
+	ADDL    $TAG(const_integer, 0), R14
+	NOTE(R14)
 
 collision:
 	ADDQ $member__size, DX

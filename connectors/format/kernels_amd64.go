@@ -2,7 +2,11 @@
 
 package format
 
-import "github.com/headwater-sql/headwater/internal/simd"
+import (
+	"strings"
+
+	"github.com/headwater-sql/headwater/internal/simd"
+)
 
 func (w *walk) run() {
 	if simd.AVX2 {
@@ -11,6 +15,21 @@ func (w *walk) run() {
 		w.runPortable()
 	}
 }
+
+// valueEdges judges the first byte of a value, and then the byte at its end: 1 fits a plain string,
+// 0 a positive integer, and 2 neither.
+var valueEdges = func() (edges [2][256]byte) {
+	for side, ofInteger := range [...]string{"123456789", ", }"} {
+		for c := range 256 {
+			if c == '"' {
+				edges[side][c] = 1
+			} else if strings.IndexByte(ofInteger, byte(c)) < 0 {
+				edges[side][c] = 2
+			}
+		}
+	}
+	return edges
+}()
 
 func readDigits(out []int64, text []byte, values []value) int {
 	if simd.AVX2 {

@@ -53,7 +53,7 @@ func mixedLines(random *rand.Rand, name Name) string {
 				values[i] = space() + `"` + key + `"` + space() + rarely(":", "", "::", ",") + values[i]
 			}
 		}
-		if name == JSON && rarely("", "shuffled") != "" {
+		if name == JSON && (oddity%3 == 0 || rarely("", "shuffled") != "") {
 			random.Shuffle(len(values), reflect.Swapper(values))
 		}
 		line := strings.Join(values, rarely(",", "", ",,", "\n"))
