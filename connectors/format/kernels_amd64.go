@@ -18,7 +18,7 @@ func (w *walk) run() {
 
 // valueEdges judges the first byte of a value, and then the byte at its end: 1 fits a plain string,
 // 0 a positive integer, and 2 neither.
-var valueEdges = func() (edges [2][256]byte) {
+var valueEdges = func() (edges [2][256]byte) { //nolint:unused // the assembly reads it
 	for side, ofInteger := range [...]string{"123456789", ", }"} {
 		for c := range 256 {
 			if c == '"' {
