@@ -33,7 +33,7 @@ profile: build ## Write the profile that guides the server's build, from two min
 	rm -rf .cache/profiles
 	$(BENCH) -profile .cache/profiles -flink=false -duckdb=false -check=false -runs 1 \
 		-events 2000000 -latency 3s -soak 40s -views 50 $(PROFILE_FLAGS) nexmark untidy yahoo kafka latency soak
-	$(GO) tool pprof -proto -output $(PGO) .cache/profiles/*.pprof
+	$(GO) tool pprof -proto -symbolize=none -output $(PGO) bin/headwater .cache/profiles/*.pprof
 
 dist: ## Write release archives for PLATFORMS to dist/, with their checksums
 	$(GO) run ./internal/release -version '$(VERSION)' $(PLATFORMS)

@@ -26,7 +26,8 @@ type Cursor struct {
 // one, or over all if that is nil. It must be closed before the snapshot is released.
 func (s *Snapshot) Scan(id plan.ID, after []byte) (*Cursor, error) {
 	c := &Cursor{prefix: rowsPrefix(id)}
-	from, wanted := c.prefix, func([]byte) bool { return true }
+	from := c.prefix
+	var wanted func(row []byte) bool
 	if after != nil {
 		from, wanted = append(c.prefix.with(after...), 0), func(row []byte) bool { return bytes.Compare(row, after) > 0 }
 	}

@@ -31,7 +31,7 @@ func Net(changes []Change) []Change {
 type delta struct {
 	mu      sync.Mutex
 	arena   Arena
-	entries []deltaEntry
+	entries Pages[deltaEntry]
 	// deletions counts the entries with negative weights that have come since it was compacted.
 	deletions int
 	// newest finds, by the hash of a key, the last of the first indexed entries
@@ -49,7 +49,7 @@ type deltaEntry struct {
 }
 
 func (d *delta) add(c Change, keyLength int32, epoch uint64) {
-	d.entries = append(d.entries, deltaEntry{row: d.arena.Add(c.Row), keyLength: keyLength, weight: c.Weight, epoch: epoch})
+	d.entries.Append(deltaEntry{row: d.arena.Add(c.Row), keyLength: keyLength, weight: c.Weight, epoch: epoch})
 	if c.Weight < 0 {
 		d.deletions++
 	}
@@ -60,14 +60,15 @@ func (d *delta) add(c Change, keyLength int32, epoch uint64) {
 const leastCompacted, mostCompacted = 1 << 11, 1 << 17
 
 func (d *delta) mostlyCancels() bool {
-	n := len(d.entries)
+	n := d.entries.Len()
 	return leastCompacted <= n && n <= mostCompacted && 3*d.deletions > n
 }
 
 // compacted returns a delta with the net changes, as if they had all come in one epoch. rows is scratch space.
 func (d *delta) compacted(epoch uint64, rows *Index) *delta {
 	var net []deltaEntry
-	for _, e := range d.entries {
+	for i := range d.entries.Len() {
+		e := *d.entries.At(i)
 		row := d.arena.Get(e.row)
 		if slot, added := rows.Add(row, Hash(row)); added {
 			net = append(net, e)
@@ -76,7 +77,7 @@ func (d *delta) compacted(epoch uint64, rows *Index) *delta {
 		}
 	}
 	rows.Reset()
-	compacted := &delta{entries: make([]deltaEntry, 0, len(d.entries))}
+	compacted := new(delta)
 	for _, e := range net {
 		if e.weight != 0 {
 			compacted.add(Change{Row: d.arena.Get(e.row), Weight: e.weight}, e.keyLength, epoch)
@@ -86,9 +87,9 @@ func (d *delta) compacted(epoch uint64, rows *Index) *delta {
 	return compacted
 }
 
-func (d *delta) size() int64 { return int64(d.arena.Size() + 32*len(d.entries)) }
+func (d *delta) size() int64 { return int64(d.arena.Size() + 32*d.entries.Len()) }
 
-// appendTo appends the changes up to an epoch whose rows are wanted.
+// appendTo appends the changes up to an epoch whose rows are wanted, or all if wanted is nil.
 func (d *delta) appendTo(changes []Change, epoch uint64, wanted func(row []byte) bool) []Change {
 	if d == nil {
 		return changes
@@ -96,13 +97,17 @@ func (d *delta) appendTo(changes []Change, epoch uint64, wanted func(row []byte)
 	// Entries and strings never change once written, so the lock need only
 	// cover a copy of the headers.
 	d.mu.Lock()
-	entries, arena := d.entries, Arena{chunks: slices.Clone(d.arena.chunks)}
+	entries, arena := d.entries.view(), Arena{chunks: slices.Clone(d.arena.chunks)}
 	d.mu.Unlock()
-	for _, e := range entries {
+	if wanted == nil {
+		changes = slices.Grow(changes, entries.Len())
+	}
+	for i := range entries.Len() {
+		e := entries.At(i)
 		if e.epoch > epoch {
 			break
 		}
-		if row := arena.Get(e.row); wanted(row) {
+		if row := arena.Get(e.row); wanted == nil || wanted(row) {
 			changes = append(changes, Change{Row: row, Weight: e.weight})
 		}
 	}
@@ -119,14 +124,14 @@ func (d *delta) appendKey(changes []Change, epoch uint64, key []byte) []Change {
 	if d.newest == nil {
 		d.newest = map[uint64]int32{}
 	}
-	for ; d.indexed < len(d.entries); d.indexed++ {
-		e := d.entries[d.indexed]
+	for ; d.indexed < d.entries.Len(); d.indexed++ {
+		e := d.entries.At(d.indexed)
 		hash := Hash(d.arena.Get(e.row)[:e.keyLength])
 		d.older = append(d.older, d.newest[hash])
 		d.newest[hash] = int32(d.indexed) + 1
 	}
 	for n := d.newest[Hash(key)]; n > 0; n = d.older[n-1] {
-		e := d.entries[n-1]
+		e := d.entries.At(int(n - 1))
 		if row := d.arena.Get(e.row); e.epoch <= epoch && bytes.HasPrefix(row, key) {
 			changes = append(changes, Change{Row: row, Weight: e.weight})
 		}

@@ -1,5 +1,7 @@
 package state
 
+import "slices"
+
 // pageBits makes a page large beside its header, and small beside a list that needs many.
 const pageBits = 12
 
@@ -24,6 +26,9 @@ func (p *Pages[T]) Append(element T) {
 	p.pages[page] = append(p.pages[page][:at], element)
 	p.n++
 }
+
+// view returns the list as it is, for reading while more is appended.
+func (p *Pages[T]) view() Pages[T] { return Pages[T]{pages: slices.Clone(p.pages), n: p.n} }
 
 // Reset empties the list and keeps its memory.
 func (p *Pages[T]) Reset() { p.n = 0 }

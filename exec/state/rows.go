@@ -140,7 +140,7 @@ func (r *Rows) BeginSave() func(*Batch) {
 	r.current = layers
 	return func(b *Batch) {
 		for id, d := range layers.saving {
-			b.note(layers.stored.update(b, id, Net(d.appendTo(nil, math.MaxUint64, func([]byte) bool { return true }))))
+			b.note(layers.stored.update(b, id, Net(d.appendTo(nil, math.MaxUint64, nil))))
 		}
 	}
 }
