@@ -297,7 +297,9 @@ func (b *Batch) note(err error) {
 // without any room it waits. Once it has failed to write, so does every later one.
 func (b *Batch) Commit() error {
 	s, size := b.store, b.batch.Len()
-	b.note(s.disk.err())
+	if b.note(s.disk.err()); b.err == nil && b.batch.Count() >= leastOrdered {
+		b.order()
+	}
 	if b.err == nil {
 		b.note(b.batch.Commit(pebble.Sync))
 		b.note(s.disk.err())
