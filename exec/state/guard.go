@@ -23,7 +23,8 @@ import (
 // the pages, and would then report the next sync as a success.
 //
 // Tables are the exception. Pebble copes with a failure there: it deletes what it has written of
-// them, which gives the room back, and begins again.
+// them, which gives the room back, and begins again. The pause comes before the next attempt: a large
+// table that paused with the room in its hands would starve the small one that is to free more.
 type guardedFS struct {
 	vfs.FS
 	space   *space
@@ -69,19 +70,22 @@ func (g *guardedFS) change(name string, attempt func() error) error {
 		if tries == 0 {
 			continue
 		}
-		if tries == 1 && !isTable(name) {
+		if isTable(name) {
+			return err
+		}
+		if tries == 1 {
 			g.space.waiting.Add(1)
 			defer g.space.waiting.Add(-1)
 		}
 		time.Sleep(lookEvery)
-		if isTable(name) {
-			return err
-		}
 	}
 	return errSevered
 }
 
 func (g *guardedFS) create(name string, open func() (vfs.File, error)) (vfs.File, error) {
+	if isTable(name) && g.patient.Load() && g.space.hasJustRunOut() {
+		time.Sleep(lookEvery)
+	}
 	var f vfs.File
 	err := g.change(name, func() (err error) {
 		f, err = open()
@@ -185,7 +189,6 @@ func (f *guardedFile) once(do func() error) error {
 	if isNoSpace(err) {
 		f.fs.space.ranOut()
 		if isTable(f.name) && f.fs.patient.Load() {
-			time.Sleep(lookEvery)
 			return err
 		}
 	}

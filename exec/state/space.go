@@ -115,6 +115,12 @@ func (s *space) ranOut() {
 	s.setFull(true)
 }
 
+func (s *space) hasJustRunOut() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.ranOutAt) < lookEvery
+}
+
 func (s *space) setFull(full bool) {
 	switch was := s.full.Swap(full); {
 	case full && !was:

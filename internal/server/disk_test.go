@@ -68,6 +68,18 @@ func TestFullDiskRefusesInputUntilThereIsRoom(t *testing.T) {
 	m.want("SELECT count(*) - 1 FROM t", rows)
 }
 
+// settle waits until the room on the disk has stayed the same for a second.
+func (m *machine) settle() {
+	var free uint64
+	var since time.Time
+	m.eventually("a quiet disk", func() bool {
+		if usage, _ := m.disk.GetDiskUsage(""); usage.AvailBytes != free {
+			free, since = usage.AvailBytes, time.Now()
+		}
+		return time.Since(since) > time.Second
+	})
+}
+
 func TestDropMakesRoom(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -76,6 +88,7 @@ func TestDropMakesRoom(t *testing.T) {
 		m.run(insertNoise("big", batch))
 	}
 	m.run("FLUSH")
+	m.settle() // or Pebble's own work would free room, or use up the ballast, before the DROP
 	m.disk.Fill(2 << 20)
 	m.eventually("a refusal", func() bool { _, err := m.try("INSERT INTO small VALUES (0)"); return codeOf(err) == "53100" })
 	m.disk.Fill(0) // so that it needs the ballast
