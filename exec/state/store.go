@@ -222,12 +222,7 @@ func (s *Store) load(key Key, visit func(suffix, value []byte) error) error {
 	if err != nil {
 		return err
 	}
-	for ok := it.SeekPrefixGE(key); ok && err == nil; {
-		if err = visit(it.Key()[len(key):], it.Value()); err == nil {
-			ok = it.Next()
-		}
-	}
-	return errors.Join(err, it.Close())
+	return visitAll(it, it.SeekPrefixGE(key), func(full, value []byte) error { return visit(full[len(key):], value) })
 }
 
 // errStop ends a scan early and successfully.
@@ -238,7 +233,12 @@ func scan(r pebble.Reader, from, until Key, visit func(key, value []byte) error)
 	if err != nil {
 		return err
 	}
-	for ok := it.First(); ok && err == nil; {
+	return visitAll(it, it.First(), visit)
+}
+
+// visitAll goes on from where an iterator stands, if that is at a record, and closes it.
+func visitAll(it *pebble.Iterator, ok bool, visit func(key, value []byte) error) (err error) {
+	for ok && err == nil {
 		if err = visit(it.Key(), it.Value()); err == nil {
 			ok = it.Next()
 		}
