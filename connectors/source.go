@@ -66,7 +66,13 @@ type ReadRequest struct {
 	SkipLost bool
 	// Screen, unless it is nil, can tell rows that every query will drop. A source may ignore it.
 	Screen *Screen
+	// Ahead, unless it is nil, reports whether a partition has run ahead of other backlogs in event time. Its rows would
+	// then only wait in memory, so a source should read its other partitions, or pause and ask again. It may ignore this too.
+	Ahead func(partition string) bool
 }
+
+// IsAhead is Ahead, or false if that is nil.
+func (r ReadRequest) IsAhead(partition string) bool { return r.Ahead != nil && r.Ahead(partition) }
 
 // Screen spares a source work on rows that no query keeps. Such a row must still be checked
 // and be in its batch, where it is counted and moves the watermark. But its strings may be left
@@ -84,6 +90,9 @@ type Chunk struct {
 	Partition string
 	// Batch comes from NewBatch and belongs to the receiver. It may be empty.
 	Batch *column.Batch
+	// Lent spares a source that holds columns in memory the copy. An entry that is not nil stands for
+	// that column of Batch, which is left empty. It has Batch.Rows values, and must never change.
+	Lent []*column.Vector
 	// Malformed are the records that gave no row.
 	Malformed []Malformed
 	// Record returns where a row of Batch came from. It is valid, like the
@@ -94,6 +103,9 @@ type Chunk struct {
 	Next Position
 	// Last is set when the partition has ended for good.
 	Last bool
+	// More is set if further records are there to be read at once. The receiver may then wait a little for
+	// those, which makes a backlog cheaper. Only such a partition is ever Ahead.
+	More bool
 }
 
 // Record is a piece of input as it arrived.

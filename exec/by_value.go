@@ -13,13 +13,34 @@ import (
 // costlyRow is the time for a row above which a kernel is dearer than looking a string up.
 const costlyRow = 40 * time.Nanosecond
 
+// kernelCost judges a kernel by its timings. A long one may only mean that the thread was put aside, and
+// one of a few rows says little. So a verdict needs several that agree, and lapses unless it is confirmed.
+type kernelCost struct {
+	// streak counts the long timings since the last short one, and credit the others for which the verdict stands.
+	streak, credit int
+}
+
+func (c *kernelCost) high() bool { return c.credit > 0 }
+
+func (c *kernelCost) note(spent time.Duration, rows int) {
+	const reading, longestStreak = time.Microsecond, 4 // calling and timing may take the first, however few the rows
+	switch bar := time.Duration(rows) * costlyRow; {
+	case spent < bar:
+		*c = kernelCost{}
+	case spent > bar+reading:
+		c.streak, c.credit = min(c.streak+1, longestStreak), 1<<(2*c.streak)-1
+	default:
+		c.credit = max(c.credit-1, 0)
+	}
+}
+
 // byValue is a call with one argument that varies, which is a string. While the kernel is costly and the strings repeat,
 // as names and labels do, it puts them in a dictionary and computes each once. That changes no result.
 type byValue struct {
 	*call
 	// varying is the place of that argument.
 	varying int
-	costly  bool
+	cost    kernelCost
 	// resting counts the batches until the dictionary is tried again.
 	resting int
 
@@ -48,7 +69,7 @@ func (v *byValue) eval(in selection) *column.Vector {
 		return v.call.eval(in)
 	}
 	strings := v.args[v.varying].eval(in)
-	if v.resting = max(v.resting-1, 0); v.costly && v.resting == 0 {
+	if v.resting = max(v.resting-1, 0); v.cost.high() && v.resting == 0 {
 		v.numbers = sized(v.numbers, rows)
 		v.strings.reset()
 		if v.strings.number([]*column.Vector{strings}, v.numbers); 2*v.strings.len() <= rows {
@@ -71,10 +92,7 @@ func (v *byValue) timed(in selection, strings *column.Vector) *column.Vector {
 	}
 	began := time.Now()
 	out := v.apply(in)
-	const reading = time.Microsecond // which calling and timing may take, however few the rows
-	if spent, bar := time.Since(began), time.Duration(in.len())*costlyRow; spent > bar+reading || spent < bar {
-		v.costly = spent > bar
-	}
+	v.cost.note(time.Since(began), in.len())
 	return out
 }
 

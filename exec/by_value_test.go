@@ -29,7 +29,9 @@ func TestACallByValueGivesEachRowItsResultOrFailure(t *testing.T) {
 		ev, err := Scope{Zone: time.UTC}.compile(cast)
 		mustSucceed(t, err)
 		var failed []udf.Failure
-		ev.(*byValue).costly = costly
+		for i := 0; costly && i < 2; i++ {
+			ev.(*byValue).cost.note(time.Second, 1)
+		}
 		v := ev.eval(selection{batch: b, rows: odd, failures: &failed})
 		if used := ev.(*byValue).strings.len() > 0; used != costly {
 			t.Fatalf("costly is %v, and the use of the dictionary %v", costly, used)
@@ -42,5 +44,23 @@ func TestACallByValueGivesEachRowItsResultOrFailure(t *testing.T) {
 	wantRows, wantFailures := outcome(false)
 	if rows, failures := outcome(true); !slices.Equal(rows, wantRows) || !slices.Equal(failures, wantFailures) || len(failures) == 0 {
 		t.Errorf("got %x and %v, want %x and %v", rows, failures, wantRows, wantFailures)
+	}
+}
+
+func TestKernelCostOutlivesNoChanceTiming(t *testing.T) {
+	var c kernelCost
+	long, short, unclear := func() { c.note(time.Millisecond, 4096) }, func() { c.note(time.Microsecond, 4096) }, func() { c.note(time.Microsecond, 3) }
+	standsFor := func(timings ...func()) (batches int) {
+		for _, note := range timings {
+			note()
+		}
+		for ; c.high() && batches < 1000; batches++ {
+			unclear()
+		}
+		return batches
+	}
+	got := []int{standsFor(long), standsFor(long), standsFor(long), standsFor(long, long, long, long), standsFor(long, short), standsFor(long)}
+	if want := []int{0, 3, 15, 255, 0, 0}; !slices.Equal(got, want) {
+		t.Errorf("the verdicts stood for %v batches, want %v", got, want)
 	}
 }

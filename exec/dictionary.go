@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -96,10 +95,7 @@ func (d *dictionary) wordsOf(v *column.Vector, rows int) []int64 {
 	d.words = sized(d.words, rows)
 	words := d.words
 	if layout == types.BytesLayout {
-		values, ends := v.Data, v.Offsets[:rows+1]
-		for i := range words {
-			words[i] = int64(state.Hash(values[ends[i]:ends[i+1]]))
-		}
+		simd.HashStrings(words, v.Data, v.Offsets, d.seed)
 	} else {
 		for i := range words {
 			words[i] = wordAt(v, i)
@@ -156,7 +152,9 @@ func (d *dictionary) guess(numbers []int32) {
 // occupy fills an empty bucket, and returns what it put there. That may move all of them.
 func (d *dictionary) occupy(at, hash uint64, number int) uint64 {
 	filled := hash&highHalf | uint64(number+1)
-	if d.buckets[at] = filled; 3*number < len(d.buckets) {
+	// A second probe is a mispredicted branch, so a table stays sparser while it fits the cache.
+	const sparseUpTo = 1 << 13
+	if d.buckets[at] = filled; 3*number < len(d.buckets) && (8*number < len(d.buckets) || len(d.buckets) >= sparseUpTo) {
 		return filled
 	}
 	old := d.buckets
@@ -183,12 +181,8 @@ func appendDiffering(rows []int32, v, entries *column.Vector, numbers []int32) [
 			}
 		}
 	case layout == types.BytesLayout && !nulls:
-		values, ends, known, knownEnds := v.Data, v.Offsets[:len(numbers)+1], entries.Data, entries.Offsets
-		for i, number := range numbers {
-			if !bytes.Equal(values[ends[i]:ends[i+1]], known[knownEnds[number]:knownEnds[number+1]]) {
-				rows = append(rows, int32(i))
-			}
-		}
+		entries.Data = slices.Grow(entries.Data, simd.Slack)
+		rows = simd.AppendDiffering(rows, v.Data, v.Offsets, entries.Data, entries.Offsets, numbers)
 	default:
 		for i, number := range numbers {
 			if !sameBits(v, i, entries, int(number)) {

@@ -163,16 +163,17 @@ func (j *join) pair(side int, b *column.Batch) error {
 	if j.saveMatches(); own.Passing && !own.counted {
 		return nil
 	}
+	j.rows.Reset()
+	j.rows.AddRows(b.Columns, 0, b.Rows)
 	if r.home != nil {
 		r.home.Warm(own.keys.hashes) // most of a batch shares a slice
 	}
 	return j.keepRows(side, b)
 }
 
+// keepRows adds those of b, which j.rows has encoded, to their homes.
 func (j *join) keepRows(side int, b *column.Batch) (err error) {
 	own := &j.sides[side]
-	j.rows.Reset()
-	j.rows.AddRows(b.Columns, 0, b.Rows)
 	j.slots.start(&own.keys)
 	var last *joinTable
 	for i, home := range j.homes {

@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 	"encoding/binary"
+	"sync/atomic"
 
 	"github.com/headwater-sql/headwater/exec/state"
 )
@@ -21,10 +22,36 @@ type rowLists interface {
 // and no search. Each checkpoint stores a slot's new rows as one record, whose
 // suffix is the number of rows before them.
 type rowLog struct {
-	lists   []logList
+	lists []logList
+	loggedRows
+	// loan is what the latest checkpoint was lent.
+	loan   *logLoan
+	record []byte
+}
+
+type loggedRows struct {
 	entries state.Pages[logEntry] // entry e is at e-1
 	rows    state.Arena
-	record  []byte
+}
+
+// logLoan is the rows that a log had at a checkpoint. They never change, so that reads them where they lie.
+type logLoan struct {
+	loggedRows
+	returned atomic.Bool
+}
+
+func (l *logLoan) Return() { l.returned.Store(true) }
+
+// AppendValue takes the first entry of a record, and its number of rows.
+func (l *logLoan) AppendValue(dst, token []byte) []byte {
+	first, n := binary.Uvarint(token)
+	rows, _ := binary.Uvarint(token[n:])
+	for e := int32(first); rows > 0; rows-- {
+		var row []byte
+		row, _, e = l.entry(e)
+		dst = state.AppendSized(dst, row)
+	}
+	return dst
 }
 
 type logList struct{ newest, length, saved int32 }
@@ -45,16 +72,21 @@ func (l *rowLog) add(slot int32, row []byte, weight int64) {
 
 func (l *rowLog) first(slot int32) int32 { return l.lists[slot].newest }
 
-func (l *rowLog) entry(e int32) ([]byte, int64, int32) {
+func (l *loggedRows) entry(e int32) ([]byte, int64, int32) {
 	entry := l.entries.At(int(e - 1))
 	return l.rows.Get(entry.row), 1, entry.older
 }
 
 func (l *rowLog) Resize(slots int) {
-	if l.lists = resized(l.lists, slots); slots == 0 {
-		l.entries.Reset()
-		l.rows.Reset()
+	if l.lists = resized(l.lists, slots); slots > 0 {
+		return
 	}
+	if l.loan != nil && !l.loan.returned.Load() {
+		l.loggedRows = loggedRows{}
+	}
+	l.loan = nil
+	l.entries.Reset()
+	l.rows.Reset()
 }
 
 func (l *rowLog) Empty(slot int32) bool { return l.lists[slot].length == 0 }
@@ -63,14 +95,18 @@ func (l *rowLog) Size() int { return 12*len(l.lists) + 16*l.entries.Len() + l.ro
 
 func (l *rowLog) Save(slot int32, w *state.Writer) {
 	list := &l.lists[slot]
+	if list.saved == list.length {
+		return
+	}
+	if l.loan == nil || l.loan.returned.Load() {
+		l.loan = &logLoan{loggedRows: loggedRows{l.entries.View(), l.rows.View()}}
+	}
+	rows := int(list.length - list.saved)
 	l.record = binary.AppendUvarint(l.record[:0], uint64(list.saved))
 	suffixLength := len(l.record)
-	for e := list.newest; list.saved < list.length; list.saved++ {
-		var row []byte
-		row, _, e = l.entry(e)
-		l.record = state.AppendSized(l.record, row)
-	}
-	w.Set(l.record[:suffixLength], l.record[suffixLength:])
+	l.record = binary.AppendUvarint(binary.AppendUvarint(l.record, uint64(list.newest)), uint64(rows))
+	w.SetLater(l.record[:suffixLength], l.loan, l.record[suffixLength:], rows*l.rows.Size()/l.entries.Len())
+	list.saved = list.length
 }
 
 func (l *rowLog) Load(slot int32, _, record []byte) error {

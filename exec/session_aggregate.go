@@ -162,6 +162,7 @@ func (a *sessionAggregate) close(table *sessionTable, slot int32, watermark int6
 		open.release(group)
 	}
 	open.lists[slot] = nil
+	table.Release(slot)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +17,8 @@ import (
 // Hand works on one piece after another. The goroutine that reads a piece also decodes it, while
 // it is in that core's cache.
 type Hand interface {
+	// Early reports that the next piece is not wanted yet. It runs beside any calls of other hands.
+	Early() bool
 	// Take reads the next piece, or reports that there is none. Hands take one at a time. If alone
 	// is set, all earlier pieces have been delivered, and so will this be before the next is taken.
 	Take(ctx context.Context, alone bool) (bool, error)
@@ -77,6 +80,7 @@ func (w *crew) addHand() {
 func (w *crew) work(h Hand) error {
 	defer w.cores.busy.Add(-1)
 	for {
+		w.pause(h)
 		turn, next, err := w.take(h)
 		if turn == nil {
 			return nil
@@ -96,6 +100,18 @@ func (w *crew) work(h Hand) error {
 			return err
 		}
 		close(next)
+	}
+}
+
+// pause leaves a hand's core to other partitions for as long as it is early.
+func (w *crew) pause(h Hand) {
+	if !h.Early() {
+		return
+	}
+	w.cores.busy.Add(-1)
+	defer w.cores.busy.Add(1)
+	for early := true; early && w.ctx.Err() == nil; early = h.Early() {
+		time.Sleep(time.Millisecond)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -16,6 +17,7 @@ type job struct {
 	t                   *testing.T
 	pieces, next, hands int
 	delivered           []int
+	early               atomic.Bool
 	trouble             func(phase string, piece int) error
 }
 
@@ -23,6 +25,8 @@ type hand struct {
 	*job
 	piece int
 }
+
+func (h *hand) Early() bool { return h.early.Load() }
 
 func (h *hand) Take(_ context.Context, alone bool) (bool, error) {
 	if alone && len(h.delivered) != h.next {
@@ -95,5 +99,28 @@ func TestAnErrorComesInItsTurn(t *testing.T) {
 			failing != "decode" && (!errors.Is(err, errBad) || len(j.delivered) != 50) {
 			t.Errorf("%s: got %v after %d pieces", failing, err, len(j.delivered))
 		}
+	}
+}
+
+func TestAnEarlyPartitionLeavesItsCore(t *testing.T) {
+	var cores Cores
+	j := job{t: t, pieces: 100}
+	j.trouble = func(phase string, piece int) error {
+		if phase == "take" && piece == 50 {
+			j.early.Store(true)
+			go func() {
+				for cores.busy.Load() > 0 {
+					runtime.Gosched()
+				}
+				if len(j.delivered) > 60 {
+					t.Errorf("%d pieces were delivered before it paused", len(j.delivered))
+				}
+				j.early.Store(false)
+			}()
+		}
+		return nil
+	}
+	if err := j.run(&cores); err != nil || len(j.delivered) != j.pieces || j.early.Load() {
+		t.Errorf("delivered %d pieces, and is early: %v: %v", len(j.delivered), j.early.Load(), err)
 	}
 }

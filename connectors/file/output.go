@@ -30,6 +30,8 @@ type output struct {
 	metadata map[int]string
 	// annotate, if set, adds to the token of each chunk.
 	annotate func(*token)
+	// drained is set if the next chunk has all the text that there is for now.
+	drained bool
 
 	draft
 	// firstLine is the one from which the draft counts lines.
@@ -124,6 +126,7 @@ func (o *output) send(next connectors.Position, last bool) error {
 		}
 	}
 	o.chunk.Batch, o.chunk.Malformed, o.chunk.Next, o.chunk.Last = b, nil, next, last
+	o.chunk.More = !last && !o.drained && next.Offset < o.Until
 	for _, r := range o.rejected {
 		o.chunk.Malformed = append(o.chunk.Malformed, connectors.Malformed{Record: o.recordAt(r.linesBefore, r.text), Detail: r.detail})
 	}

@@ -102,6 +102,8 @@ type part struct {
 	end format.Extent
 }
 
+func (p *piece) Early() bool { return p.reader.out.request.IsAhead(p.reader.out.Partition) }
+
 func (p *piece) Take(ctx context.Context, alone bool) (bool, error) {
 	r, w := p.reader, p.reader.content.text
 	overlong := r.stuck && len(w.text) > maxRecord
@@ -203,6 +205,7 @@ func (p *piece) Deliver(ctx context.Context) error {
 			p.behind = keepTail(p.behind, p.text[from:end])
 			last := p.final && end == len(p.text) && r.until == connectors.NoEnd
 			out.draft, part.draft, out.firstLine = part.draft, out.draft, r.line
+			out.drained = p.done && i == p.ready-1 && len(p.text) < bufferSize/2
 			if err := ctx.Err(); err != nil {
 				return err
 			} else if end == from && out.records() == 0 && p.offset+int64(end) < r.until && !last {

@@ -33,6 +33,8 @@ const fetchWaitMillis = 500
 type fetcher struct {
 	*reading
 	broker *kgo.Broker
+	// names are those of the partitions.
+	names []string
 	// cursors say what has been delivered, and their copies in ahead what has been taken.
 	cursors, ahead map[int32]*cursor
 	// asking has those of ahead that are not done, in the order of the next request.
@@ -50,7 +52,7 @@ func newFetcher(r *reading, broker int32, cursors []*cursor) *fetcher {
 	}
 	for _, c := range cursors {
 		f.cursors[c.id], f.ahead[c.id] = c, new(*c)
-		f.asking = append(f.asking, f.ahead[c.id])
+		f.asking, f.names = append(f.asking, f.ahead[c.id]), append(f.names, c.name)
 	}
 	return f
 }
@@ -92,7 +94,7 @@ func (f *fetcher) next(ctx context.Context) (*cursor, *kmsg.FetchResponseTopicPa
 		if f.fetched, f.asking = nil, slices.DeleteFunc(f.asking, (*cursor).done); len(f.asking) == 0 {
 			return nil, nil, nil
 		}
-		resp, err := f.fetchRequest(f.asking).RequestWith(ctx, f.broker)
+		resp, err := f.fetchRequest(f.due()).RequestWith(ctx, f.broker)
 		if err == nil {
 			err = kerr.ErrorForCode(resp.ErrorCode)
 		}
@@ -105,6 +107,15 @@ func (f *fetcher) next(ctx context.Context) (*cursor, *kmsg.FetchResponseTopicPa
 		// A broker fills its response in order, so partitions take turns to be first.
 		f.asking = append(f.asking[1:], f.asking[0])
 	}
+}
+
+// due leaves out of asking those that have run ahead of the others.
+func (f *fetcher) due() []*cursor {
+	due := slices.DeleteFunc(slices.Clone(f.asking), func(c *cursor) bool { return f.request.IsAhead(c.name) })
+	if len(due) == 0 {
+		return f.asking
+	}
+	return due
 }
 
 func (f *fetcher) fetchRequest(cursors []*cursor) *kmsg.FetchRequest {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -20,7 +21,9 @@ type piece struct {
 	memory  workspace
 
 	// end is the cursor after the piece, and records are those that have yet to be decoded.
-	end     cursor
+	end cursor
+	// more is set if the broker has records beyond it.
+	more    bool
 	records []*kgo.Record
 	values  [][]byte // of records
 	// parts await delivery. They are the last if done is set, and then failure may follow them.
@@ -45,6 +48,10 @@ func newPiece(f *fetcher) *piece {
 	return p
 }
 
+func (p *piece) Early() bool {
+	return !slices.ContainsFunc(p.fetcher.names, func(name string) bool { return !p.fetcher.request.IsAhead(name) })
+}
+
 func (p *piece) Take(ctx context.Context, _ bool) (bool, error) {
 	for {
 		p.memory.reset()
@@ -54,7 +61,7 @@ func (p *piece) Take(ctx context.Context, _ bool) (bool, error) {
 		}
 		from := c.offset
 		if p.records, err = p.fetcher.unpack(c, fetched, &p.memory); err != nil || c.offset != from {
-			p.end, p.done = *c, false
+			p.end, p.done, p.more = *c, false, c.offset < min(c.until, fetched.LastStableOffset)
 			return true, err
 		}
 	}
@@ -75,6 +82,7 @@ func (p *piece) decodeChunk(ctx context.Context) {
 		Record: func(row int) connectors.Record { return p.end.record(p.origins[first+row]) },
 	}
 	n := p.decodeRecords(ctx, records, chunk)
+	chunk.More = p.more || n < len(p.records)
 	switch p.records, p.done = p.records[n:], p.failure != nil || n == len(p.records); {
 	case len(p.records) == 0:
 		p.parts = append(p.parts, part{chunk, p.end.place})

@@ -1,5 +1,7 @@
 package state
 
+import "slices"
+
 // Arena holds many small byte strings in few allocations that the garbage
 // collector need not look into. Strings never move.
 type Arena struct {
@@ -21,13 +23,18 @@ const (
 
 // Add copies a string into the arena.
 func (a *Arena) Add(s []byte) Ref {
-	if a.used == 0 || cap(a.chunks[a.used-1])-len(a.chunks[a.used-1]) < len(s) {
-		a.nextChunk(len(s))
-	}
-	chunk := &a.chunks[a.used-1]
+	chunk := a.roomFor(len(s))
 	ref := Ref{chunk: uint32(a.used - 1), offset: uint32(len(*chunk)), length: uint32(len(s))}
 	*chunk = append(*chunk, s...)
 	return ref
+}
+
+// roomFor returns the last chunk, to which so many bytes can then be appended in place.
+func (a *Arena) roomFor(bytes int) *[]byte {
+	if a.used == 0 || cap(a.chunks[a.used-1])-len(a.chunks[a.used-1]) < bytes {
+		a.nextChunk(bytes)
+	}
+	return &a.chunks[a.used-1]
 }
 
 func (a *Arena) nextChunk(need int) {
@@ -47,6 +54,9 @@ func (a *Arena) nextChunk(need int) {
 func (a *Arena) Get(r Ref) []byte {
 	return a.chunks[r.chunk][r.offset : r.offset+r.length : r.offset+r.length]
 }
+
+// View returns the arena as it is, for reading while more is added.
+func (a *Arena) View() Arena { return Arena{chunks: slices.Clone(a.chunks)} }
 
 // Reset forgets every string and keeps the memory.
 func (a *Arena) Reset() { a.used, a.size = 0, 0 }

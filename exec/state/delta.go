@@ -97,7 +97,7 @@ func (d *delta) appendTo(changes []Change, epoch uint64, wanted func(row []byte)
 	// Entries and strings never change once written, so the lock need only
 	// cover a copy of the headers.
 	d.mu.Lock()
-	entries, arena := d.entries.view(), Arena{chunks: slices.Clone(d.arena.chunks)}
+	entries, arena := d.entries.View(), d.arena.View()
 	d.mu.Unlock()
 	if wanted == nil {
 		changes = slices.Grow(changes, entries.Len())

@@ -136,6 +136,13 @@ func (g *guardedFS) Rename(old, name string) error {
 	return nil
 }
 
+func (g *guardedFS) Link(old, name string) error {
+	if g.err() != nil {
+		return errSevered
+	}
+	return g.FS.Link(old, name) // where that fails, Pebble copies
+}
+
 func (g *guardedFS) Remove(name string) error {
 	if g.err() == nil {
 		return g.FS.Remove(name)

@@ -9,10 +9,10 @@ import (
 	"github.com/headwater-sql/headwater/tests/disktest"
 )
 
-// The disk fails, or fills for good, amid the flushes, compactions and new logs of a busy store.
+// The disk fails, or fills for good, amid the flushes, compactions, new logs and new tables of a busy store.
 func TestFailureAtAnyMomentLosesNoCommit(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{1})
-	for round := range 12 {
+	for round := range 18 {
 		fs, err := disktest.New(256<<20, "/data")
 		check(t, err)
 		s, err := Open("/data", Options{FS: fs, Log: quiet})
@@ -37,6 +37,9 @@ func TestFailureAtAnyMomentLosesNoCommit(t *testing.T) {
 			_, _ = random.Read(value)
 			b := s.NewBatch()
 			b.Set(LogPrefix.Numbered(committed.Load()), value)
+			for part := range uint64(8 * (round % 3 / 2)) { // which makes several tables
+				b.Set(NodePrefix.Numbered(part).Numbered(committed.Load()), value)
+			}
 			if err = b.Commit(); err == nil {
 				committed.Add(1)
 			}
@@ -55,6 +58,9 @@ func TestFailureAtAnyMomentLosesNoCommit(t *testing.T) {
 		check(t, err)
 		if got, want := uint64(d.count(LogPrefix)), committed.Load(); got < want || got > want+1 {
 			t.Errorf("round %d: found %d records after %d commits", round, got, want)
+		}
+		if parts, want := d.count(NodePrefix), 8*(round%3/2)*d.count(LogPrefix); parts != want {
+			t.Errorf("round %d: found %d further parts of the commits, want %d", round, parts, want)
 		}
 		check(t, d.Close())
 	}

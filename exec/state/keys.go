@@ -17,6 +17,9 @@ var (
 	NodePrefix    = Key{'n'}
 )
 
+// afterAll is greater than any key.
+var afterAll = Key{0xff}
+
 // CatalogKey holds an object's catalog entry.
 func CatalogKey(id plan.ID) Key { return binary.BigEndian.AppendUint32(Key{'c'}, uint32(id)) }
 
@@ -36,11 +39,29 @@ func OperatorPrefix(id plan.ID, operator, side int) Key {
 	return append(binary.BigEndian.AppendUint16(append(ObjectPrefix(id), 's'), uint16(operator)), byte(side))
 }
 
+// Places in a key of an object's data: after the object, then after the operator, side and slice, and then after the shard.
+const kindAt, shardAt, sizedAt = 5, 17, 18
+
+func isOperatorKey(key []byte) bool {
+	return len(key) >= shardAt && key[0] == 'd' && key[kindAt] == 's'
+}
+
+// familyOf returns the prefix of the keys that are written and dropped along with one: a slice of
+// an operator's state, one kind of an object's data, or else all that begin alike.
+func familyOf(key Key) Key {
+	switch {
+	case isOperatorKey(key):
+		return key[:shardAt]
+	case len(key) > kindAt && key[0] == 'd':
+		return key[:kindAt+1]
+	}
+	return key[:1]
+}
+
 // withoutSuffix returns the length of a record's key less its suffix, if it is one of an operator's
 // state, and else its whole length. Filters on disk depend on it, so it may not change.
 func withoutSuffix(key []byte) int {
-	const kindAt, sizedAt = 5, 18 // after the object, and after the operator, side, slice and shard too
-	if len(key) > sizedAt && key[0] == 'd' && key[kindAt] == 's' {
+	if len(key) > sizedAt && isOperatorKey(key) {
 		if _, suffix, ok := CutSized(key[sizedAt:]); ok {
 			return len(key) - len(suffix)
 		}

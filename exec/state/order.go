@@ -4,114 +4,171 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync"
-
-	"github.com/cockroachdb/pebble"
 )
 
-// Pebble has to put a batch's records in order, and does that slowly, on one core. Given them
-// in order, it only has to check. So a large batch is sorted first, and copied.
+// position is where a record of a batch begins. A later record has a greater one.
+type position uint64
 
-// leastOrdered is the records below which that is not worth a copy.
-const leastOrdered = 1 << 12
+func positionOf(chunk, offset int) position { return position(chunk)<<32 | position(offset) }
 
-// written is the records of a Pebble batch.
-type written []byte
-
-// place is where a record begins, with eight bytes of its key.
+// place is a record's position, with eight bytes of its key.
 type place struct {
 	word uint64
-	at   int
+	at   position
 }
 
-// read returns the record at a place, and the place of the next. The value of a range deletion is its end.
-func (w written) read(at int) (kind pebble.InternalKeyKind, key, value []byte, next int) {
-	r := pebble.BatchReader(w[at:])
-	kind, key, value, _, _ = r.Next() // which has only just been written
-	return kind, key, value, len(w) - len(r)
+// erasure is a deleted range of keys. It covers the records before a position.
+type erasure struct {
+	from, until Key
+	before      position
 }
 
-func (w written) key(p place) []byte {
-	key, _, _ := CutSized(w[p.at+1:])
-	return key
+// ordered is some of a batch in order of key. Its ranges do not overlap, and cover only what the store already has.
+type ordered struct {
+	batch  *Batch
+	places []place
+	ranges []erasure
 }
 
-// order replaces the batch's records with others in order of key, that have the same effect.
-func (b *Batch) order() {
-	w, old := written(b.batch.Reader()), b.batch
-	points := make([]place, 0, old.Count())
-	var ranges []int
-	for at := 0; at < len(w); {
-		kind, _, _, next := w.read(at)
-		if kind == pebble.InternalKeyKindRangeDelete {
-			ranges = append(ranges, at)
+// order returns writes with the effect of the batch's own.
+func (b *Batch) order() ordered {
+	all := ordered{batch: b, places: make([]place, 0, b.count)}
+	for c, chunk := range b.records.chunks {
+		for rest := chunk; len(rest) > 0; {
+			all.places = append(all.places, place{at: positionOf(c, len(chunk)-len(rest))})
+			_, _, _, rest = cutRecord(rest)
+		}
+	}
+	b.sort(all.places, 0)
+
+	slices.SortFunc(b.erasures, func(x, y erasure) int { return bytes.Compare(x.from, y.from) })
+	for _, e := range b.erasures {
+		for _, p := range all.places[all.search(e.from):all.search(e.until)] {
+			if p.at < e.before {
+				b.record(p.at)[0] = byte(erased)
+			}
+		}
+		if last := len(all.ranges) - 1; last < 0 || bytes.Compare(all.ranges[last].until, e.from) < 0 {
+			all.ranges = append(all.ranges, e)
 		} else {
-			points = append(points, place{at: at})
+			all.ranges[last].until = laterKey(all.ranges[last].until, e.until)
 		}
-		at = next
 	}
-	w.sort(points, 0)
+	return all
+}
 
-	// Range deletions go first, so the records that they had come after are left out.
-	b.batch = b.store.db.NewBatchWithSize(old.Len() + 64)
-	deleted := make([]bool, len(points))
-	for _, at := range ranges {
-		_, from, until, _ := w.read(at)
-		b.DeleteRange(from, until)
-		i, _ := slices.BinarySearchFunc(points, from, func(p place, key []byte) int { return bytes.Compare(w.key(p), key) })
-		for ; i < len(points) && bytes.Compare(w.key(points[i]), until) < 0; i++ {
-			deleted[i] = deleted[i] || points[i].at < at
-		}
+func laterKey(a, b Key) Key {
+	if bytes.Compare(a, b) > 0 {
+		return a
 	}
-	for i, p := range points {
-		switch kind, key, value, _ := w.read(p.at); {
-		case deleted[i]:
-		case kind == pebble.InternalKeyKindDelete:
-			b.Delete(key)
+	return b
+}
+
+// search returns how many records lie before a key.
+func (o ordered) search(key Key) int {
+	n, _ := slices.BinarySearchFunc(o.places, key, func(p place, key Key) int { return bytes.Compare(o.batch.key(p), key) })
+	return n
+}
+
+// cut returns what lies before a key, and the rest.
+func (o ordered) cut(key Key) (before, rest ordered) {
+	n := o.search(key)
+	before, rest = ordered{batch: o.batch, places: o.places[:n]}, ordered{batch: o.batch, places: o.places[n:]}
+	for _, e := range o.ranges {
+		switch {
+		case bytes.Compare(e.until, key) <= 0:
+			before.ranges = append(before.ranges, e)
+		case bytes.Compare(e.from, key) >= 0:
+			rest.ranges = append(rest.ranges, e)
 		default:
-			b.Set(key, value)
+			before.ranges, rest.ranges = append(before.ranges, erasure{from: e.from, until: key}), append(rest.ranges, erasure{from: key, until: e.until})
 		}
 	}
-	b.note(old.Close())
+	return before, rest
+}
+
+// recorder is Pebble's log, or a table for it.
+type recorder interface {
+	Set(key, value []byte) error
+	Delete(key []byte) error
+	DeleteRange(from, until []byte) error
+}
+
+// writeTo gives the ranges, and then the last record of each key.
+func (o ordered) writeTo(r recorder) (err error) {
+	for i := 0; i < len(o.ranges) && err == nil; i++ {
+		err = r.DeleteRange(o.ranges[i].from, o.ranges[i].until)
+	}
+	var made []byte
+	for i := 0; i < len(o.places) && err == nil; i++ {
+		switch kind, key, value, _ := cutRecord(o.batch.record(o.places[i].at)); {
+		case i+1 < len(o.places) && bytes.Equal(key, o.batch.key(o.places[i+1])), kind == erased:
+		case kind == deletion:
+			err = r.Delete(key)
+		case kind == lent:
+			loan, n := binary.Uvarint(value)
+			made = o.batch.loans[loan].AppendValue(made[:0], value[n:])
+			err = r.Set(key, made)
+		default:
+			err = r.Set(key, value)
+		}
+	}
+	return err
 }
 
 // sort orders records by key, and those of one key as they were written. Padded with zeros, the keys are
 // equal up to a depth. It compares their next eight bytes, and then sorts each run that those leave equal.
-func (w written) sort(places []place, depth int) {
+func (b *Batch) sort(places []place, depth int) {
 	const few, deepest, worthACore = 8, 128, 1 << 14
 	if len(places) <= few || depth >= deepest {
-		slices.SortFunc(places, func(a, b place) int { return cmp.Or(bytes.Compare(w.key(a), w.key(b)), a.at-b.at) })
+		slices.SortFunc(places, func(p, q place) int { return cmp.Or(bytes.Compare(b.key(p), b.key(q)), cmp.Compare(p.at, q.at)) })
 		return
 	}
 	for i, p := range places {
 		var word [8]byte
-		key := w.key(p)
+		key := b.key(p)
 		copy(word[:], key[min(depth, len(key)):])
 		places[i].word = binary.BigEndian.Uint64(word[:])
 	}
-	sortWords(places, 56)
+	sortWords(places)
 	var others sync.WaitGroup
 	for from, to := 0, 1; from < len(places); from, to = to, to+1 {
 		for to < len(places) && places[to].word == places[from].word {
 			to++
 		}
 		if run := places[from:to]; len(run) >= worthACore {
-			others.Go(func() { w.sort(run, depth+8) })
+			others.Go(func() { b.sort(run, depth+8) })
 		} else if len(run) > 1 {
-			w.sort(run, depth+8)
+			b.sort(run, depth+8)
 		}
 	}
 	others.Wait()
 }
 
-// sortWords is a radix sort in place, from the byte at a shift down.
-func sortWords(places []place, shift int) {
-	const few = 64
+// sortWords is a radix sort in place, by the highest eight bits in which the words differ.
+func sortWords(places []place) {
+	const few = 32
 	if len(places) <= few {
-		slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.word, b.word) })
+		for i := 1; i < len(places); i++ {
+			p, at := places[i], i
+			for ; at > 0 && places[at-1].word > p.word; at-- {
+				places[at] = places[at-1]
+			}
+			places[at] = p
+		}
 		return
 	}
+	var differing uint64
+	for _, p := range places {
+		differing |= p.word ^ places[0].word
+	}
+	if differing == 0 {
+		return
+	}
+	shift := max(bits.Len64(differing)-8, 0)
 	var next, ends [256]int
 	for _, p := range places {
 		ends[byte(p.word>>shift)]++
@@ -122,12 +179,15 @@ func sortWords(places []place, shift int) {
 	}
 	for digit, from := 0, 0; digit < len(ends); digit, from = digit+1, ends[digit] {
 		for next[digit] < ends[digit] {
-			to := byte(places[next[digit]].word >> shift)
-			places[next[digit]], places[next[to]] = places[next[to]], places[next[digit]]
-			next[to]++
+			// The swaps of one pass do not wait for one another, as they would in a cycle.
+			for i := next[digit]; i < ends[digit]; i++ {
+				to := byte(places[i].word >> shift)
+				places[i], places[next[to]] = places[next[to]], places[i]
+				next[to]++
+			}
 		}
 		if shift > 0 && ends[digit]-from > 1 {
-			sortWords(places[from:ends[digit]], shift-8)
+			sortWords(places[from:ends[digit]])
 		}
 	}
 }

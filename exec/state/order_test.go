@@ -8,17 +8,17 @@ import (
 	"testing"
 )
 
-// Keys repeat, end in zeros, and lie in ranges that are deleted before and after them.
+// Keys repeat, end in zeros, and lie in ranges that are deleted before and after them. The larger batches become tables.
 func TestAnOrderedBatchHasTheSameEffect(t *testing.T) {
 	d, random, want := newDisk(t), rand.New(rand.NewPCG(4, 4)), map[string]string{}
 	randomKey := func() Key {
-		key := append(Key{'d'}, bytes.Repeat([]byte{'x'}, []int{0, 20, 200}[random.IntN(3)])...)
+		key := append(Key{'d'}, bytes.Repeat([]byte{"sx"[random.IntN(2)]}, []int{0, 12, 20, 200}[random.IntN(4)])...)
 		for range random.IntN(12) {
 			key = append(key, "\x00a\xff"[random.IntN(3)])
 		}
 		return key
 	}
-	for _, records := range []int{leastOrdered, 20 * leastOrdered, leastOrdered} {
+	for _, records := range []int{1 << 12, 80_000, 10, 1 << 12, 20_000} {
 		b := d.NewBatch()
 		for i := range records {
 			switch key, n := randomKey(), random.IntN(records); {
@@ -35,6 +35,7 @@ func TestAnOrderedBatchHasTheSameEffect(t *testing.T) {
 			}
 		}
 		check(t, b.Commit())
+		d.losePower()
 		got := map[string]string{}
 		check(t, d.Scan(Key{'d'}, func(rest, value []byte) error {
 			got["d"+string(rest)] = string(value)

@@ -27,8 +27,8 @@ func (p *Pages[T]) Append(element T) {
 	p.n++
 }
 
-// view returns the list as it is, for reading while more is appended.
-func (p *Pages[T]) view() Pages[T] { return Pages[T]{pages: slices.Clone(p.pages), n: p.n} }
+// View returns the list as it is, for reading while more is appended.
+func (p *Pages[T]) View() Pages[T] { return Pages[T]{pages: slices.Clone(p.pages), n: p.n} }
 
 // Reset empties the list and keeps its memory.
 func (p *Pages[T]) Reset() { p.n = 0 }

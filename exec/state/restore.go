@@ -148,8 +148,11 @@ func fill(ctx context.Context, from, dir string, amend func(*Store) error) error
 		if name, isFile := bytes.CutPrefix(key, []byte{filePrefix}); isFile {
 			return writeNewFile(filepath.Join(dir, filepath.Base(string(name))), value)
 		}
+		if len(key) == 0 || key[0] >= afterAll[0] {
+			return fmt.Errorf("the records of the backup are damaged: one has the key %q", key)
+		}
 		b.Set(key, value)
-		if b.batch.Len() < restoreBatchBytes {
+		if b.size < restoreBatchBytes {
 			return nil
 		}
 		full := b

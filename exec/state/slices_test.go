@@ -87,7 +87,9 @@ func (m *slicesModel) add(c cell, n int64) {
 	table, key, hash := m.table(c)
 	slot, err := table.Modify(key, hash)
 	check(m.t, err)
-	table.Contents.values[slot] += n
+	if table.Contents.values[slot] += n; len(c.key)%2 == 0 {
+		table.Release(slot)
+	}
 	if m.now[c] += n; m.now[c] == 0 {
 		delete(m.now, c)
 	}

@@ -3,7 +3,8 @@
 // outboxes. It is not offered as a Go API.
 //
 // A data directory holds a file FORMAT with the format version, a file BALLAST
-// (see space.go), and a Pebble database in store/. Numbers in keys are big-endian. The keys are:
+// (see space.go), tables on their way to the store in incoming/, and a Pebble database in store/.
+// Numbers in keys are big-endian. The keys are:
 //
 //	'c' object                          its catalog entry
 //	'd' object 'o' entry                output not yet delivered
@@ -22,7 +23,6 @@ package state
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +32,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cockroachdb/pebble"
@@ -64,6 +65,10 @@ type Options struct {
 type Store struct {
 	db   *pebble.DB
 	disk *guardedFS
+	// options are Pebble's. incoming is the folder in which tables are written, and tables counts those.
+	options  *pebble.Options
+	incoming string
+	tables   atomic.Uint64
 
 	closing  chan struct{}
 	watchers sync.WaitGroup
@@ -96,7 +101,7 @@ func openStore(dir string, opts Options) (*Store, error) {
 	}
 	cache := pebble.NewCache(max(opts.Memory, 1<<20)) // memtables take their room from it
 	defer cache.Unref()
-	db, err := pebble.Open(opts.FS.PathJoin(dir, "store"), &pebble.Options{
+	options := &pebble.Options{
 		FS:                    disk,
 		Cache:                 cache,
 		Comparer:              comparer(),
@@ -106,7 +111,9 @@ func openStore(dir string, opts Options) (*Store, error) {
 		LBaseMaxBytes:         256 << 20,
 		Levels:                levels(),
 		Logger:                pebbleLog{opts.Log, disk},
-	})
+	}
+	options.Experimental.DisableIngestAsFlushable = func() bool { return true } // so the log never names a table
+	db, err := pebble.Open(opts.FS.PathJoin(dir, "store"), options)
 	if errors.Is(err, syscall.EAGAIN) {
 		err = errors.New("another Headwater process is using it")
 	}
@@ -119,7 +126,11 @@ func openStore(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, disk: disk, closing: make(chan struct{})}, nil
+	s := &Store{db: db, disk: disk, options: options.EnsureDefaults(), incoming: opts.FS.PathJoin(dir, "incoming"), closing: make(chan struct{})}
+	if err := opts.FS.RemoveAll(s.incoming); err != nil { // what a crash has left
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
 }
 
 // levels are made for reading one key of evicted state: blocks are small, and filters pass over the upper levels.
@@ -247,70 +258,6 @@ func visitAll(it *pebble.Iterator, ok bool, visit func(key, value []byte) error)
 		err = nil
 	}
 	return errors.Join(err, it.Close())
-}
-
-// Batch is a set of writes that take effect together.
-type Batch struct {
-	store  *Store
-	batch  *pebble.Batch
-	erased []Key
-	err    error
-}
-
-// NewBatch returns an empty batch.
-func (s *Store) NewBatch() *Batch { return &Batch{store: s, batch: s.db.NewBatch()} }
-
-// NewBatchOf returns an empty batch with room for about so many bytes.
-func (s *Store) NewBatchOf(bytes int64) *Batch {
-	return &Batch{store: s, batch: s.db.NewBatchWithSize(int(bytes))}
-}
-
-// Set gives a key a value.
-func (b *Batch) Set(key Key, value []byte) { b.note(b.batch.Set(key, value, nil)) }
-
-// SetJSON gives a key a value in JSON.
-func (b *Batch) SetJSON(key Key, value any) {
-	text, err := json.Marshal(value)
-	b.note(err)
-	b.Set(key, text)
-}
-
-// Delete removes a key.
-func (b *Batch) Delete(key Key) { b.note(b.batch.Delete(key, nil)) }
-
-// DeleteRange removes the keys from one up to, but not including, another.
-func (b *Batch) DeleteRange(from, until Key) { b.note(b.batch.DeleteRange(from, until, nil)) }
-
-// DeletePrefix removes the keys that start with prefix.
-func (b *Batch) DeletePrefix(prefix Key) {
-	b.DeleteRange(prefix, prefix.end())
-	b.erased = append(b.erased, slices.Clone(prefix))
-}
-
-func (b *Batch) note(err error) {
-	if b.err == nil {
-		b.err = err
-	}
-}
-
-// Commit applies the writes, returns once they are on disk, and ends the batch. On a disk
-// without any room it waits. Once it has failed to write, so does every later one.
-func (b *Batch) Commit() error {
-	s, size := b.store, b.batch.Len()
-	if b.note(s.disk.err()); b.err == nil && b.batch.Count() >= leastOrdered {
-		b.order()
-	}
-	if b.err == nil {
-		b.note(b.batch.Commit(pebble.Sync))
-		b.note(s.disk.err())
-	}
-	s.disk.space.wrote(size)
-	if b.err == nil && s.disk.space.full.Load() {
-		s.erasedMu.Lock()
-		s.erased = append(s.erased, b.erased...)
-		s.erasedMu.Unlock()
-	}
-	return errors.Join(b.err, b.batch.Close())
 }
 
 type pebbleLog struct {

@@ -26,6 +26,11 @@ type Writer struct {
 // Set writes a record.
 func (w *Writer) Set(suffix, value []byte) { w.batch.Set(w.suffixed(suffix), value) }
 
+// SetLater writes a record whose value, of about so many bytes, a loan gives for a token.
+func (w *Writer) SetLater(suffix []byte, from Loan, token []byte, bytes int) {
+	w.batch.setLater(w.suffixed(suffix), from, token, bytes)
+}
+
 // Delete removes a record.
 func (w *Writer) Delete(suffix []byte) { w.batch.Delete(w.suffixed(suffix)) }
 
@@ -55,7 +60,7 @@ type Table[C Contents] struct {
 	reserved int64
 	// drained is what Drain has forgotten. It counts as in use, since what it gave is.
 	drained int64
-	isDirty []bool
+	marks   []slotMarks
 	dirty   []int32
 	// emptied are the slots that the last checkpoint saved as empty. They stay
 	// until it is durable, or a miss would load what it is about to delete.
@@ -63,6 +68,15 @@ type Table[C Contents] struct {
 	// warmth keeps the compiler from dropping the reads of Warm.
 	warmth uint64
 }
+
+type slotMarks uint8
+
+const (
+	// A listed slot is among the dirty ones.
+	listed slotMarks = 1 << iota
+	// The store has nothing under the key of an unstored one.
+	unstored
+)
 
 // Key returns the key of a slot.
 func (t *Table[C]) Key(slot int32) []byte { return t.index.Key(slot) }
@@ -90,9 +104,18 @@ func (t *Table[C]) Modify(key []byte, hash uint64) (int32, error) {
 
 // Touch marks a slot that was found for reading for the next checkpoint.
 func (t *Table[C]) Touch(slot int32) {
-	if !t.isDirty[slot] {
-		t.isDirty[slot] = true
+	if t.marks[slot]&listed == 0 {
+		t.marks[slot] |= listed
 		t.dirty = append(t.dirty, slot)
+	}
+}
+
+// Release frees a slot at once if it is empty and was never stored. Any other empty one stays until
+// a checkpoint has deleted its records. The table's keys may move.
+func (t *Table[C]) Release(slot int32) {
+	if t.marks[slot]&unstored != 0 && t.Contents.Empty(slot) {
+		t.marks[slot] &^= unstored
+		t.index.Remove(slot)
 	}
 }
 
@@ -100,7 +123,11 @@ func (t *Table[C]) mayBeOnDisk(hash uint64) bool { return t.partial && !t.evicte
 
 func (t *Table[C]) fetch(key []byte, hash uint64) (int32, error) {
 	slot, added := t.add(key, hash)
-	if !added || !t.mayBeOnDisk(hash) {
+	if !added {
+		return slot, nil
+	}
+	if !t.mayBeOnDisk(hash) {
+		t.marks[slot] |= unstored
 		return slot, nil
 	}
 	return slot, t.owner.store.load(appendKey(t.prefix(), key, hash), func(suffix, value []byte) error {
@@ -110,10 +137,10 @@ func (t *Table[C]) fetch(key []byte, hash uint64) (int32, error) {
 
 func (t *Table[C]) add(key []byte, hash uint64) (slot int32, added bool) {
 	slot, added = t.index.Add(key, hash)
-	if n := len(t.isDirty); int(slot) == n {
+	if n := len(t.marks); int(slot) == n {
 		more := 4 + min(n/4, 1024)
-		t.isDirty = slices.Grow(t.isDirty, more)[:n+more]
-		clear(t.isDirty[n:])
+		t.marks = slices.Grow(t.marks, more)[:n+more]
+		clear(t.marks[n:])
 		t.Contents.Resize(n + more)
 	}
 	return slot, added
@@ -210,7 +237,7 @@ func (t *Table[C]) eachStored(visit func(key []byte, hash uint64, suffix, value 
 
 func (t *Table[C]) save(b *Batch) {
 	for _, slot := range t.emptied {
-		if !t.isDirty[slot] {
+		if t.marks[slot]&listed == 0 {
 			t.index.Remove(slot)
 		}
 	}
@@ -221,10 +248,12 @@ func (t *Table[C]) save(b *Batch) {
 	w := Writer{batch: b, key: t.prefix()}
 	prefixLength := len(w.key)
 	for _, slot := range t.dirty {
+		if t.marks[slot] = 0; !t.index.Holds(slot) {
+			continue
+		}
 		key := t.index.Key(slot)
 		w.key = appendKey(w.key[:prefixLength], key, Hash(key))
 		t.Contents.Save(slot, &w)
-		t.isDirty[slot] = false
 		if t.Contents.Empty(slot) {
 			t.emptied = append(t.emptied, slot)
 		}
@@ -234,12 +263,12 @@ func (t *Table[C]) save(b *Batch) {
 
 // held returns the bytes that keys and their contents take.
 func (t *Table[C]) held() int64 {
-	return int64(t.index.Size() + t.Contents.Size() + len(t.isDirty) + 4*cap(t.dirty))
+	return int64(t.index.Size() + t.Contents.Size() + len(t.marks) + 4*cap(t.dirty))
 }
 
 func (t *Table[C]) usage() Usage {
 	held := t.held()
-	return Usage{Bytes: held + t.drained, Dirty: held * int64(len(t.dirty)) / int64(max(1, t.index.Len())), Reserve: max(t.reserved-held, 0) + t.evicted.size()}
+	return Usage{Bytes: held + t.drained, Dirty: held * int64(len(t.dirty)) / int64(max(1, len(t.dirty), t.index.Len())), Reserve: max(t.reserved-held, 0) + t.evicted.size()}
 }
 
 // evict frees the table's memory, but for a filter of its keys. That is at first a quarter
@@ -264,7 +293,7 @@ func (t *Table[C]) forget() {
 	t.reserved = max(t.reserved, t.held())
 	t.index.Reset()
 	t.Contents.Resize(0)
-	t.isDirty, t.dirty, t.emptied = t.isDirty[:0], t.dirty[:0], t.emptied[:0]
+	t.marks, t.dirty, t.emptied = t.marks[:0], t.dirty[:0], t.emptied[:0]
 }
 
 // reset makes the table new, and keeps its memory.

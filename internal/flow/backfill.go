@@ -155,6 +155,7 @@ func (in *input) startRound() {
 		}, rd.report)
 	})
 	in.replay = next
+	in.dataflow.runtime.enterRaces()
 }
 
 // replayed returns how far the replay has read a partition of the shared read.

@@ -111,8 +111,8 @@ func (r *Runtime) beginCheckpoint() error {
 	if err != nil {
 		return err
 	}
-	b := r.store.NewBatchOf(min(r.dirtyBytes(), 2*mostUnsaved))
-	r.share() // after measuring, in which a view may fail
+	b := r.store.NewBatch()
+	r.share()
 	for _, o := range c.created {
 		b.SetJSON(state.CatalogKey(o.ID), o)
 	}

@@ -16,8 +16,6 @@ type shares struct {
 }
 
 const (
-	// mostUnsaved keeps short what a restart has to replay of Pebble's log.
-	mostUnsaved = 256 << 20
 	// leastEpoch is the bytes that an epoch may handle, however small the budget.
 	leastEpoch = 1 << 20
 	// measureEvery is the rows after which memory is measured again, unless their bytes have it done sooner.
@@ -25,7 +23,7 @@ const (
 )
 
 func sharesOf(memory int64) shares {
-	return shares{cached: memory * 3 / 8, unsaved: min(memory/8, mostUnsaved), store: memory / 6, epoch: max(memory/32, leastEpoch)}
+	return shares{cached: memory * 3 / 8, unsaved: memory / 8, store: memory / 6, epoch: max(memory/32, leastEpoch)}
 }
 
 // ration sets how many rows the next epoch may take of each input, after one that took at most so many of

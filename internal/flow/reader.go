@@ -17,9 +17,6 @@ import (
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-// These bound what a reader holds ready, and so what one epoch takes of it. A small memory lowers the second.
-const queuedChunks, mostQueuedBytes = 32, 8 << 20
-
 // partition is how far one partition of a source has been read.
 type partition struct {
 	connectors.Position
@@ -68,13 +65,30 @@ type chunk struct {
 	batch     *column.Batch
 	letters   []letter
 	read      time.Time
+	// more is set if the next is on its way.
+	more bool
 	// bytes is the size of the batch and of the letters.
 	bytes int64
+	// own is what may be reused, if batch has vectors of the connector's.
+	own *column.Batch
 }
 
 func (c chunk) giveBack() {
-	c.batch.Reset()
-	c.reader.spare.Put(c.batch)
+	b := cmp.Or(c.own, c.batch)
+	b.Reset()
+	c.reader.spare.Put(b)
+}
+
+// withLent returns a chunk's rows, with the connector's own vectors in the places that are read.
+func withLent(raw *connectors.Chunk) *column.Batch {
+	b := *raw.Batch
+	b.Columns = slices.Clone(b.Columns)
+	for c, v := range raw.Lent {
+		if v != nil && b.Columns[c] != nil {
+			b.Columns[c] = v
+		}
+	}
+	return &b
 }
 
 // reader decodes a source on goroutines of its own, and queues the chunks. It
@@ -86,17 +100,12 @@ type reader struct {
 	shared bool
 	// replays is set for one that reads history for a dataflow.
 	replays bool
-	chunks  chan chunk
-	// queued counts their bytes. No chunk is added once those fill room, until freed is signalled.
-	queued atomic.Int64
-	room   int64
-	freed  chan struct{}
-	// held is a chunk that has left the queue, and did not fit in its epoch.
-	held   *chunk
+	queue
 	spare  sync.Pool
 	stop   context.CancelFunc
 	done   chan struct{}
 	pardon pardon
+	race   race
 	// trouble is the last failure, until a read makes progress again.
 	trouble atomic.Pointer[error]
 }
@@ -105,8 +114,8 @@ type reader struct {
 func (e *edition) newReader(d demand, shared bool, work func(context.Context, *reader)) *reader {
 	s := e.source
 	ctx, stop := context.WithCancel(s.runtime.life)
-	rd := &reader{edition: e, demand: d, shared: shared, chunks: make(chan chunk, queuedChunks), stop: stop, done: make(chan struct{})}
-	rd.room, rd.freed = min(s.runtime.shares.epoch, mostQueuedBytes), make(chan struct{}, 1)
+	rd := &reader{edition: e, demand: d, shared: shared, stop: stop, done: make(chan struct{})}
+	rd.queue.open(s.runtime)
 	rd.spare.New = func() any { return newBatch(e.object, d.wanted) }
 	s.runtime.background.Go(func() {
 		defer s.runtime.wake()
@@ -115,35 +124,6 @@ func (e *edition) newReader(d demand, shared bool, work func(context.Context, *r
 		work(ctx, rd)
 	})
 	return rd
-}
-
-func (rd *reader) enqueue(ctx context.Context, c chunk) error {
-	for rd.queued.Load() >= rd.room {
-		select {
-		case <-rd.freed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	c.bytes = int64(c.batch.Size())
-	for _, l := range c.letters {
-		c.bytes += int64(len(l.Payload) + len(l.detail))
-	}
-	if rd.queued.Add(c.bytes) < rd.room {
-		signal(rd.freed) // for the next partition that waits
-	}
-	return send(ctx, rd.source.runtime, rd.chunks, c)
-}
-
-// dequeued is called for each chunk that is received.
-func (rd *reader) dequeued(c chunk) {
-	rd.queued.Add(-c.bytes)
-	signal(rd.freed)
-}
-
-// fullness is that of the queue, from 0 to 1.
-func (rd *reader) fullness() float64 {
-	return min(max(float64(len(rd.chunks))/queuedChunks, float64(rd.queued.Load())/float64(rd.room)), 1)
 }
 
 // fault is a chunk that holds a malformed record, in a source with on_error = 'stop'.
@@ -211,6 +191,7 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 		// History is read for what is left of it.
 		SkipLost: !rd.shared || rd.pardon.coversLoss(at),
 		Screen:   rd.screenFor(rd.object),
+		Ahead:    func(name string) bool { return rd.race.ahead(name, time.Now()) },
 	}
 	for _, name := range slices.Sorted(maps.Keys(at)) {
 		if p := at[name]; !p.Ended && p.Offset < until(name) {
@@ -233,9 +214,11 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 			first = cmp.Or(first, f)
 			return f
 		}
+		count := c.batch.Rows
 		if err := rd.enqueue(ctx, c); err != nil {
 			return err
 		}
+		rd.race.advance(c.partition, c.reached.Watermark, count, c.more, time.Now())
 		rd.trouble.Store(nil)
 		mu.Lock()
 		defer mu.Unlock()
@@ -254,13 +237,17 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 
 func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
 	o := rd.object
+	var own *column.Batch
+	if raw.Lent != nil {
+		own, raw.Batch = withLabels(o, rd.wanted, raw.Batch), withLent(raw)
+	}
 	raw.Batch = withLabels(o, rd.wanted, raw.Batch)
 	if rd.shared && o.EventTime != nil && raw.Next.Offset > from.Offset {
 		if promised := rd.source.idleness.wake(raw.Partition); promised > from.Watermark {
 			from.Watermark, from.Raised = promised, new(promised)
 		}
 	}
-	c := chunk{reader: rd, partition: raw.Partition, reached: from, batch: raw.Batch, read: time.Now()}
+	c := chunk{reader: rd, partition: raw.Partition, reached: from, batch: raw.Batch, own: own, more: raw.More && !raw.Last, read: time.Now()}
 	c.reached.Position, c.reached.Ended = raw.Next, raw.Last
 	reject := func(record connectors.Record, why reason, detail string) {
 		if rd.shared || why == malformed {
@@ -304,32 +291,4 @@ func (rd *reader) err() error {
 		return rd.failure(*err)
 	}
 	return nil
-}
-
-// drain passes on the chunks that are ready, up to a number of rows, and at least one. more is
-// false once no more will come, and full is set if it stopped for want of room.
-func (rd *reader) drain(rows int, take func(chunk)) (more, full bool) {
-	for n, bytes := 0, int64(0); n < queuedChunks && bytes < rd.room; n++ {
-		var c chunk
-		if rd.held != nil {
-			c, rd.held = *rd.held, nil
-		} else {
-			select {
-			case c, more = <-rd.chunks:
-				if !more {
-					return false, false
-				}
-				rd.dequeued(c)
-			default:
-				return true, false
-			}
-		}
-		if rows -= c.batch.Rows; rows < 0 && n > 0 {
-			rd.held = new(c)
-			break
-		}
-		bytes += c.bytes
-		take(c)
-	}
-	return true, true
 }

@@ -118,6 +118,7 @@ func (r *Runtime) adjustReaders() {
 			s.backlog = nil
 		}
 	}
+	r.enterRaces()
 }
 
 func (s *source) stopReading() {

@@ -26,3 +26,12 @@ func mixAVX2(hashes []uint64, words []int64)
 
 //go:noescape
 func sumAVX2(values []int64) (high, low int64)
+
+// These two take any number of rows, and return how many they have dealt with. They stop at a string that
+// lacks Slack within its slice's capacity, and the first also at one that differs.
+
+//go:noescape
+func countSameAVX2(numbers []int32, data []byte, ends []int64, known []byte, knownEnds []int64) int
+
+//go:noescape
+func gatherStringsAVX2(rows []int32, out, data []byte, ends []int64) int

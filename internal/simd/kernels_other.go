@@ -13,3 +13,6 @@ func lessFloatsAVX2([]bool, []float64, []float64, bool)  { panic("no AVX2") }
 func selectAVX2([]bool, []int32) int                     { panic("no AVX2") }
 func mixAVX2([]uint64, []int64)                          { panic("no AVX2") }
 func sumAVX2([]int64) (high, low int64)                  { panic("no AVX2") }
+
+func countSameAVX2([]int32, []byte, []int64, []byte, []int64) int { panic("no AVX2") }
+func gatherStringsAVX2([]int32, []byte, []byte, []int64) int      { panic("no AVX2") }

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -102,6 +103,55 @@ func TestSum(t *testing.T) {
 		got := new(big.Int).Lsh(big.NewInt(hi), 64)
 		if got.Add(got, new(big.Int).SetUint64(lo)); got.Cmp(want) != 0 {
 			t.Fatalf("%v gave %v, not %v", values, got, want)
+		}
+	})
+}
+
+// someStrings repeat, or differ in one byte. Their data may have no room after it.
+func someStrings(random *rand.Rand, n int) (list []string, data []byte, ends []int64) {
+	ends = []int64{0}
+	for _, length := range drawn(random, n, 0, 1, 8, 15, 16, 17, 32, 33, 64, 127, 128, 200) {
+		s := bytes.Repeat([]byte{0}, length)
+		if length > 0 && random.IntN(2) == 0 {
+			s[[]int{0, length - 1, random.IntN(length)}[random.IntN(3)]] = 1
+		}
+		list, data = append(list, string(s)), append(data, s...)
+		ends = append(ends, int64(len(data)))
+	}
+	return list, append(data, bytes.Repeat([]byte{7}, Slack)...)[: len(data) : len(data)+random.IntN(Slack+1)], ends
+}
+
+func TestStrings(t *testing.T) {
+	eachWay(t, func(t *testing.T, random *rand.Rand, n int) {
+		known, knownData, knownEnds := someStrings(random, 40)
+		list, data, ends := someStrings(random, n)
+		numbers, differing := make([]int32, n), []int32{-1}
+		gathered, gatheredEnds := "before", make([]int64, n)
+		for i, s := range list {
+			if numbers[i] = int32(slices.IndexFunc(known, func(k string) bool { return len(k) == len(s) })); numbers[i] < 0 {
+				numbers[i] = int32(len(known) - 1)
+			}
+			if known[numbers[i]] != s {
+				differing = append(differing, int32(i))
+			}
+			gathered += known[numbers[i]]
+			gatheredEnds[i] = int64(len(gathered))
+		}
+		if got := AppendDiffering([]int32{-1}, data, ends, knownData, knownEnds, numbers); !slices.Equal(got, differing) {
+			t.Fatalf("rows %v differ, want %v", got, differing)
+		}
+		outEnds := make([]int64, n)
+		if out := GatherStrings([]byte("before"), outEnds, knownData, knownEnds, numbers); string(out) != gathered || !slices.Equal(outEnds, gatheredEnds) {
+			t.Fatalf("gathered %q to %v, want %q to %v", out, outEnds, gathered, gatheredEnds)
+		}
+
+		words, knownWords, seed := make([]int64, n), make([]int64, len(known)), random.Uint64()
+		HashStrings(words, data, ends, seed)
+		HashStrings(knownWords, knownData, knownEnds, seed)
+		for i, number := range numbers {
+			if (words[i] == knownWords[number]) != (list[i] == known[number]) {
+				t.Fatalf("%q has the hash %x, and %q has %x", list[i], words[i], known[number], knownWords[number])
+			}
 		}
 	})
 }

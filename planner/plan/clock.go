@@ -144,3 +144,14 @@ func mod(a, n int64) int64 {
 	}
 	return m
 }
+
+// TimedInputs marks the inputs whose watermarks free state.
+func (p *Plan) TimedInputs() []bool {
+	timed := make([]bool, len(p.Inputs))
+	for i := range p.Nodes {
+		for _, term := range p.Nodes[i].Clock() {
+			timed[term.Input] = true
+		}
+	}
+	return timed
+}

@@ -155,6 +155,10 @@ func decodeInt(src []byte) (int64, []byte) {
 	if n < 0 {
 		x, n = -1, tagMinusOne-int(src[0])
 	}
+	if len(src) > 8 { // one load, and no branch on the length
+		bits := uint(8 * n)
+		return x<<bits | int64(binary.BigEndian.Uint64(src[1:])>>(64-bits)), src[1+n:]
+	}
 	for _, b := range src[1 : 1+n] {
 		x = x<<8 | int64(b)
 	}

@@ -12,6 +12,7 @@ package column
 import (
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -243,28 +244,9 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 
 // gatherBytes sizes the result first, so that copying a short value takes no call.
 func (v *Vector) gatherBytes(src *Vector, rows []int32) {
-	const short = 48
-	base, at := len(v.Offsets), int64(len(v.Data))
+	base := len(v.Offsets)
 	v.Offsets = resize(v.Offsets, base+len(rows))
-	ends, end, offsets, values := v.Offsets[base:][:len(rows)], at, src.Offsets, src.Data
-	for i, row := range rows {
-		end += offsets[row+1] - offsets[row]
-		ends[i] = end
-	}
-	data := slices.Grow(v.Data, int(end-at)+short)[:end+short]
-	for i, row := range rows {
-		start, n := offsets[row], ends[i]-at
-		if n <= short && start+short <= int64(len(values)) { // what is copied beyond the value is overwritten or cut off
-			from, to := (*[short]byte)(values[start:start+short]), (*[short]byte)(data[at:at+short])
-			*(*[16]byte)(to[:]) = [16]byte(from[:])
-			*(*[16]byte)(to[16:]) = [16]byte(from[16:])
-			*(*[16]byte)(to[32:]) = [16]byte(from[32:])
-		} else {
-			copy(data[at:], values[start:start+n])
-		}
-		at += n
-	}
-	v.Data = data[:end]
+	v.Data = simd.GatherStrings(v.Data, v.Offsets[base:], src.Data, src.Offsets, rows)
 }
 
 func gather[T bool | int64 | float64](dst, src []T, rows []int32) []T {

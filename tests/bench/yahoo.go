@@ -54,47 +54,59 @@ var adSpellings = []adSpelling{
 func (b *bench) yahoo(ctx context.Context) error {
 	defer debug.FreeOSMemory()
 	defer held.Store(nil)
-	b.table("Identifiers and kinds", "Rows read", "Rows per CPU-second", "Target", "Cores in use")
+	b.table("Identifiers and kinds", "The connector", "Rows read", "Rows per CPU-second", "Target", "Cores in use")
 	for _, s := range adSpellings {
 		events, want, err := s.events(b.events * yahooRows / yahooSeconds)
 		if err != nil {
 			return err
 		}
-		held.Store(events)
-		m, err := b.best(func() (m measurement, err error) {
-			err = b.withOwnServer(ctx, "yahoo-"+s.name, func(own session) error {
-				if err := own.exec(ctx, s.setup()); err != nil {
-					return err
-				}
-				if m, err = own.measure(ctx, s.view(), int64(events.Rows)*yahooSeconds); err != nil {
-					return err
-				}
-				return own.want(ctx, digestOf("window_start, campaign_id, views", "campaign_views"), want)
+		held.Store(new(inBatches(events)))
+		for _, manner := range []string{"lends", "copies"} {
+			m, err := b.best(func() (m measurement, err error) {
+				err = b.withOwnServer(ctx, "yahoo-"+manner+"-"+s.name, func(own session) error {
+					if err := own.exec(ctx, s.setup(manner == "copies")); err != nil {
+						return err
+					}
+					if m, err = own.measure(ctx, s.view(), int64(events.Rows)*yahooSeconds); err != nil {
+						return err
+					}
+					return own.want(ctx, digestOf("window_start, campaign_id, views", "campaign_views"), want)
+				})
+				return m, err
 			})
-			return m, err
-		})
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
+			b.row(s.name, manner, count(m.rowsIn), rate(m.rate()), "at least 30,000,000", ratio(m.cpu.Seconds()/m.wall.Seconds()))
 		}
-		b.row(s.name, count(m.rowsIn), rate(m.rate()), "at least 30,000,000", ratio(m.cpu.Seconds()/m.wall.Seconds()))
 	}
 	return nil
+}
+
+func inBatches(all *column.Batch) (batches []*column.Batch) {
+	const rows = 4096
+	for from := 0; from < all.Rows; from += rows {
+		b := all.NewLike()
+		b.AppendRange(all, from, min(from+rows, all.Rows))
+		batches = append(batches, b)
+	}
+	return batches
 }
 
 func (s adSpelling) campaign(ad uint64) string {
 	return s.id(campaigns*adsPerCampaign + ad/adsPerCampaign)
 }
 
-func (s adSpelling) setup() string {
+func (s adSpelling) setup(copies bool) string {
 	var ads []string
 	for ad := range uint64(campaigns * adsPerCampaign) {
 		ads = append(ads, fmt.Sprintf("('%s', '%s')", s.id(ad), s.campaign(ad)))
 	}
 	return fmt.Sprintf(`
 		CREATE SOURCE events (event_time timestamp, user_id %[1]s, page_id %[1]s, ad_id %[1]s, ad_type %[1]s, event_type %[1]s, ip_address %[1]s,
-		  WATERMARK FOR event_time AS event_time - INTERVAL '1 second') WITH (connector = 'held');
+		  WATERMARK FOR event_time AS event_time - INTERVAL '1 second') WITH (connector = 'held', copies = %[3]t);
 		CREATE TABLE ads (ad_id %[1]s PRIMARY KEY, campaign_id %[1]s);
-		INSERT INTO ads VALUES %[2]s`, s.kind.Type(), strings.Join(ads, ", "))
+		INSERT INTO ads VALUES %[2]s`, s.kind.Type(), strings.Join(ads, ", "), copies)
 }
 
 func (s adSpelling) view() string {

@@ -2,7 +2,9 @@ package flow
 
 import (
 	"context"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -42,4 +44,24 @@ func TestQueueIsBoundedByBytes(t *testing.T) {
 	if taken != producers*each {
 		t.Errorf("took %d chunks", taken)
 	}
+}
+
+func TestOnlyABacklogLingers(t *testing.T) {
+	h := newHarness(t, Config{})
+	var q queue
+	q.open(h.Runtime)
+	taken := func(rows int, more ...bool) (n int) {
+		for _, m := range more {
+			h.check(q.enqueue(h.ctx, chunk{batch: batchOf(pair{1, 2}), more: m}))
+		}
+		q.drain(rows, func(chunk) { n++ })
+		return n
+	}
+	got := []int{taken(100, true)}
+	q.lingerUntil = time.Now().Add(time.Hour)
+	got = append(got, taken(100, true), taken(100, false), taken(2, true, true), taken(100, slices.Repeat([]bool{true}, queuedChunks)...), taken(100, true))
+	if want := []int{0, 0, 3, 2, queuedChunks, 0}; !slices.Equal(got, want) {
+		t.Errorf("took %v chunks, want %v", got, want)
+	}
+	h.eventually(func() bool { return taken(100) == 1 })
 }
