@@ -120,7 +120,11 @@ func (w *crew) pause(h Hand) {
 func (w *crew) take(h Hand) (turn, next chan struct{}, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// Hands that share a partition wait for one another. One more keeps their cores busy meanwhile.
 	spare := w.cores.spare()
+	if w.working > 1 && runtime.GOMAXPROCS(0) > 1 && int(w.cores.busy.Load()) == w.working {
+		spare++
+	}
 	if w.finished || spare < 0 && w.working > 1 {
 		w.working, w.resting = w.working-1, append(w.resting, h)
 		return nil, nil, nil

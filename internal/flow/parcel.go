@@ -84,7 +84,7 @@ func (r *Runtime) takeParcels(w *work) error {
 		return nil
 	}
 	owners := r.laneOwners()
-	for left, rows := len(r.parcels), 0; left > 0 && rows < queuedChunks*r.config.BatchRows; left-- {
+	for left, rows := len(r.parcels), 0; left > 0 && rows < r.usualBatch(); left-- {
 		p := <-r.parcels
 		d, open := owners[p.Intake]
 		if !open || p.Life.Err() != nil {

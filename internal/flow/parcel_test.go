@@ -11,7 +11,7 @@ func TestAnEpochTakesABoundedShareOfParcels(t *testing.T) {
 	r := &Runtime{config: Config{BatchRows: batchRows}, parcels: make(chan delivery, queued)}
 	inlet := &Inlet{Life: t.Context(), Intake: catalog.DeadLetters.ID}
 	rows := newBatch(catalog.DeadLetters, nil)
-	for rows.Rows < queuedChunks*batchRows/2 {
+	for rows.Rows < usualChunks*batchRows/2 {
 		for _, v := range rows.Columns {
 			v.AppendNull()
 		}

@@ -7,7 +7,10 @@ import (
 )
 
 // These bound what a reader holds ready, and so what one epoch takes of it. A small memory lowers the second.
-const queuedChunks, mostQueuedBytes = 32, 8 << 20
+const queuedChunks, mostQueuedBytes = 128, 8 << 20
+
+// usualChunks is how many whole chunks an epoch takes, unless it is tuned. A file's are seldom whole.
+const usualChunks = 32
 
 // longestLinger is how long chunks of a backlog wait for those that are on their way. An epoch
 // has costs for each key that it changes, so a larger one is cheaper for each row.

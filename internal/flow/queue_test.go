@@ -59,7 +59,7 @@ func TestOnlyABacklogLingers(t *testing.T) {
 	}
 	got := []int{taken(100, true)}
 	q.lingerUntil = time.Now().Add(time.Hour)
-	got = append(got, taken(100, true), taken(100, false), taken(2, true, true), taken(100, slices.Repeat([]bool{true}, queuedChunks)...), taken(100, true))
+	got = append(got, taken(100, true), taken(100, false), taken(2, true, true), taken(1000, slices.Repeat([]bool{true}, queuedChunks)...), taken(100, true))
 	if want := []int{0, 0, 3, 2, queuedChunks, 0}; !slices.Equal(got, want) {
 		t.Errorf("took %v chunks, want %v", got, want)
 	}

@@ -88,7 +88,7 @@ func (d *dataflow) findRoots(known map[plan.ID][]plan.ID) {
 }
 
 // usualBatch is the most rows that an epoch can take of a source.
-func (r *Runtime) usualBatch() int { return queuedChunks * r.config.BatchRows }
+func (r *Runtime) usualBatch() int { return usualChunks * r.config.BatchRows }
 
 // chunkOf returns the size of the chunks that make up a batch. There are two or more, for the workers
 // to share. Another size means another read, so it moves in powers of two.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/headwater-sql/headwater/tests/nexmark"
 )
@@ -57,36 +58,55 @@ func (q query) rowsIn(d dataset) (rows int64) {
 	return rows
 }
 
-// time gives the best of a query's runs into a blackhole sink, each on a new server. Since that
-// sink keeps nothing but a count, an earlier run on the same files and cores checks the values.
-func (b *bench) time(ctx context.Context, q query, files layout, events int, l launch) (m measurement, err error) {
-	d, err := b.dataset(ctx, files, events)
-	if err != nil {
-		return m, err
-	}
+// time gives the best of a query's runs.
+func (b *bench) time(ctx context.Context, q query, files layout, events int, l launch) (measurement, error) {
+	return b.best(b.timer(ctx, q, files, events, l))
+}
+
+// timer measures one run.
+type timer func() (measurement, error)
+
+// timer is for a query into a blackhole sink, each time on a new server. Since that sink keeps nothing
+// but a count, it first checks the values on the same files and cores. A failure of that is every run's.
+func (b *bench) timer(ctx context.Context, q query, files layout, events int, l launch) timer {
+	d, failure := b.dataset(ctx, files, events)
 	l.flags, l.profile = []string{"--file-root", d.dir}, l.profile+"-"+q.name
 	var want digest
-	if b.check {
-		if want, err = b.answer(ctx, q, events); err == nil {
-			err = b.withServer(ctx, launch{cores: l.cores, flags: l.flags}, func(p *process) error { return q.check(ctx, p, want) })
+	if b.check && failure == nil {
+		if want, failure = b.answer(ctx, q, events); failure == nil {
+			failure = b.withServer(ctx, launch{cores: l.cores, flags: l.flags}, func(p *process) error { return q.check(ctx, p, want) })
 		}
 	}
-	if err == nil {
-		m, err = b.best(func() (m measurement, err error) {
+	return func() (m measurement, err error) {
+		if err = failure; err == nil {
 			err = b.withServer(ctx, l, func(p *process) error {
 				m, err = q.discard(ctx, p, d)
 				return err
 			})
-			if err == nil && b.check && !q.updates && m.rowsOut != want.rows {
-				err = fmt.Errorf("the sink got %d rows, and not %d", m.rowsOut, want.rows)
-			}
-			return m, err
-		})
+		}
+		if err == nil && b.check && !q.updates && m.rowsOut != want.rows {
+			err = fmt.Errorf("the sink got %d rows, and not %d", m.rowsOut, want.rows)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s on %s: %w", q.name, d.dir, err)
+		}
+		return m, err
 	}
-	if err != nil {
-		err = fmt.Errorf("%s on %s: %w", q.name, d.dir, err)
+}
+
+// inTurns takes some kinds of run by turns, and gives the mean times and greatest peak of each. Where a machine's
+// speed varies, the best run would favour the shorter kind, or that on fewer cores, since it needs less luck.
+func (b *bench) inTurns(kinds ...timer) ([]measurement, error) {
+	means := make([]measurement, len(kinds))
+	for turn := range len(kinds) * b.runs {
+		m, err := kinds[turn%len(kinds)]()
+		if err != nil {
+			return nil, err
+		}
+		mean, n := &means[turn%len(kinds)], time.Duration(b.runs)
+		mean.rowsIn, mean.wall, mean.cpu, mean.peak = m.rowsIn, mean.wall+m.wall/n, mean.cpu+m.cpu/n, max(mean.peak, m.peak)
 	}
-	return m, err
+	return means, nil
 }
 
 func (q query) discard(ctx context.Context, p *process, d dataset) (measurement, error) {

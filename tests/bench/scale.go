@@ -8,14 +8,11 @@ func (b *bench) scale(ctx context.Context) error {
 	b.table("Query", "Time, "+count(int64(few))+" events", count(int64(many)), "Ratio", "Target", "Ratio of CPU time",
 		"Peak memory, "+count(int64(few))+" events", count(int64(many)), "Ratio", "Target")
 	for _, q := range b.queries {
-		small, err := b.time(ctx, q, usual, few, launch{profile: "scale1"})
+		means, err := b.inTurns(b.timer(ctx, q, usual, few, launch{profile: "scale1"}), b.timer(ctx, q, usual, many, launch{profile: "scale10"}))
 		if err != nil {
 			return err
 		}
-		large, err := b.time(ctx, q, usual, many, launch{profile: "scale10"})
-		if err != nil {
-			return err
-		}
+		small, large := means[0], means[1]
 		memoryTarget := ""
 		if q.windowed() {
 			memoryTarget = "flat"

@@ -18,8 +18,8 @@ import (
 type launch struct {
 	// profile names the CPU profile of a timed run.
 	profile string
-	// cores is 0 for all.
-	cores int
+	// cores is zero for all.
+	cores child.Cores
 	flags []string
 }
 
@@ -141,7 +141,7 @@ func (s session) wantRead(ctx context.Context, want int64) error {
 }
 
 // best has the least times of several runs, as the peers' script does, and the greatest peak.
-func (b *bench) best(run func() (measurement, error)) (measurement, error) {
+func (b *bench) best(run timer) (measurement, error) {
 	best, err := run()
 	for i := 1; i < b.runs && err == nil; i++ {
 		var m measurement

@@ -2,8 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 var inOneFile = layout{"single", 1, usual.spell}
@@ -17,23 +22,39 @@ func (b *bench) workers(ctx context.Context) error {
 		return nil
 	}
 	const target = "at least 1.7"
-	b.table("Query", "Two files a table: one worker, rows a second", "Two workers", "Ratio", "One file a table: one worker", "Two workers", "Ratio", "Target")
-	var gains [2]mean
-	for _, q := range b.queries {
-		cells := []string{q.name}
-		for i, files := range []layout{usual, inOneFile} {
-			var throughput [2]float64
-			for n := range throughput {
-				m, err := b.time(ctx, q, files, b.events, launch{profile: fmt.Sprintf("workers%d-files%d", n+1, files.filesPerTable), cores: n + 1})
-				if err != nil {
-					return err
-				}
-				throughput[n] = m.throughput()
+	b.table("Query", "Files a table", "One worker, rows a second", "Two workers", "Ratio", "Target", "Cores in use", "Two servers, over one")
+	for _, files := range []layout{usual, inOneFile} {
+		var gain, ceiling mean
+		for _, q := range b.queries {
+			on := func(cores child.Cores) timer {
+				profile := fmt.Sprintf("workers%d-from%d-files%d", cores.Count, cores.Skip, files.filesPerTable)
+				return b.timer(ctx, q, files, b.events, launch{profile: profile, cores: cores})
 			}
-			cells = append(cells, rate(throughput[0]), rate(throughput[1]), ratio(gains[i].of(throughput[1]/throughput[0])))
+			first, second := on(child.Cores{Count: 1}), on(child.Cores{Skip: 1, Count: 1})
+			means, err := b.inTurns(first, on(child.Cores{Count: 2}), second, sideBySide(first, second))
+			if err != nil {
+				return err
+			}
+			one, two, pair := (means[0].throughput()+means[2].throughput())/2, means[1], means[3]
+			b.row(q.name, count(int64(files.filesPerTable)), rate(one), rate(two.throughput()), ratio(gain.of(two.throughput()/one)), target,
+				ratio(two.cpu.Seconds()/two.wall.Seconds()), ratio(ceiling.of(pair.throughput()/one)))
 		}
-		b.row(append(cells, target)...)
+		b.row("Geometric mean", count(int64(files.filesPerTable)), "", "", ratio(gain.value()), target, "", ratio(ceiling.value()))
 	}
-	b.row("Geometric mean", "", "", ratio(gains[0].value()), "", "", ratio(gains[1].value()), target)
 	return nil
+}
+
+// sideBySide runs two servers that share nothing but the machine, which shows the most that its second core can give.
+func sideBySide(first, second timer) timer {
+	return func() (measurement, error) {
+		var other measurement
+		var beside errgroup.Group
+		beside.Go(func() (err error) {
+			other, err = second()
+			return err
+		})
+		m, err := first()
+		err = errors.Join(err, beside.Wait())
+		return measurement{rowsIn: m.rowsIn + other.rowsIn, wall: (m.wall + other.wall) / 2}, err
+	}
 }

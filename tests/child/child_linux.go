@@ -25,18 +25,21 @@ func CPU(pid int) time.Duration {
 }
 
 // startOn confines a program to some cores. It inherits them from the thread that starts it.
-func startOn(cmd *exec.Cmd, cores int) error {
+func startOn(cmd *exec.Cmd, cores Cores) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var all, some unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &all); err != nil {
 		return err
 	}
-	if all.Count() < cores {
-		return fmt.Errorf("%d cores are needed, and there are %d", cores, all.Count())
+	if needed := cores.Skip + cores.Count; all.Count() < needed {
+		return fmt.Errorf("%d cores are needed, and there are %d", needed, all.Count())
 	}
-	for core := 0; some.Count() < cores; core++ {
-		if all.IsSet(core) {
+	for core, seen := 0, 0; some.Count() < cores.Count; core++ {
+		if !all.IsSet(core) {
+			continue
+		}
+		if seen++; seen > cores.Skip {
 			some.Set(core)
 		}
 	}

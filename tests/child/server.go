@@ -16,9 +16,12 @@ type Server struct {
 	Cmd         *exec.Cmd
 }
 
-// Serve starts a server on a data directory, and waits until it is ready. Unless cores is 0, the
-// whole process has only so many.
-func Serve(program, data string, cores int, flags ...string) (*Server, error) {
+// Cores is Count of those that this process may use, after the first Skip.
+type Cores struct{ Skip, Count int }
+
+// Serve starts a server on a data directory, and waits until it is ready. Unless cores is zero, the
+// whole process has only those.
+func Serve(program, data string, cores Cores, flags ...string) (*Server, error) {
 	const anyPort = "127.0.0.1:0"
 	cmd := Command(program, "serve", "--data", data, "--listen", anyPort, "--http", anyPort, "--cluster", anyPort, "--log-level", "warn")
 	cmd.Args, cmd.Stderr = append(cmd.Args, flags...), os.Stderr
@@ -26,7 +29,7 @@ func Serve(program, data string, cores int, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cores == 0 {
+	if cores.Count == 0 {
 		err = cmd.Start()
 	} else {
 		err = startOn(cmd, cores)

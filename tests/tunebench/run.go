@@ -93,7 +93,7 @@ func run(ctx context.Context, c config, s setting) (o outcome, err error) {
 		return o, err
 	}
 	defer os.RemoveAll(data)
-	server, err := child.Serve(c.server, data, 0)
+	server, err := child.Serve(c.server, data, child.Cores{})
 	if err != nil {
 		return o, err
 	}
