@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,8 @@ type Config struct {
 	Arguments []*column.Vector
 	// Model finds a model that the plan names, or returns nil.
 	Model func(plan.ID) *Model
+	// Gate may be nil.
+	Gate *Gate
 }
 
 // Epoch is one step of a dataflow.
@@ -276,7 +279,14 @@ func (d *Dataflow) runStage(stage []int, rows int, sharing *Sharing) error {
 func (d *Dataflow) shareStage(stage []int, goroutines int, sharing *Sharing) error {
 	errs, began := make([]error, len(d.workers)), time.Now()
 	var worked atomic.Int64
+	gate := d.config.Gate
+	if gate != nil && goroutines >= runtime.GOMAXPROCS(0) {
+		gate.shut()
+	}
 	run := func(first int) {
+		if gate != nil {
+			defer gate.open()
+		}
 		began := time.Now()
 		for i := first; i < len(d.workers); i += goroutines {
 			errs[i] = d.workers[i].finish(stage)

@@ -101,6 +101,7 @@ func (r *Runtime) startDataflow(o *catalog.Object) (err error) {
 		return err
 	}
 	config := r.execConfig(r.model)
+	config.Gate = &r.gate
 	config.Store, config.ID, config.Homes, r.commons.stale = r.store, o.Home(), d.progress.value.Homes, true
 	d.exec, err = exec.New(p, config)
 	return err

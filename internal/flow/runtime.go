@@ -23,6 +23,7 @@ import (
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/exec"
 	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/internal/backoff"
 	"github.com/headwater-sql/headwater/planner/plan"
@@ -101,6 +102,8 @@ type Runtime struct {
 	interrupters interrupters
 	watchdog     watchdog
 	ledger       Ledger
+	// gate holds up the decoding of backlogs.
+	gate exec.Gate
 
 	publishedMu sync.Mutex
 	published   *Snapshot

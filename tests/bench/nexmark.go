@@ -7,8 +7,15 @@ import (
 )
 
 // longer is how many times the events are given to queries that read no bids, which are 92% of them.
-// Over fewer rows, the fixed cost of a job would understate Flink's rate.
+// Over fewer rows, the fixed cost of a job would understate a rate.
 const longer = 5
+
+func (q query) enough(events int) int {
+	if slices.Contains(q.tables, "bid") {
+		return events
+	}
+	return events * longer
+}
 
 // nexmark runs each query in Flink, DuckDB and Headwater, one right after the other.
 func (b *bench) nexmark(ctx context.Context) error {
@@ -17,8 +24,8 @@ func (b *bench) nexmark(ctx context.Context) error {
 	var all, allFlink, allDuck mean
 	for _, q := range b.queries {
 		events := b.events
-		if withFlink && !slices.Contains(q.tables, "bid") {
-			events *= longer
+		if withFlink {
+			events = q.enough(events)
 		}
 		var ours, onFlink, onDuck measurement
 		var err error

@@ -28,7 +28,7 @@ func (b *bench) workers(ctx context.Context) error {
 		for _, q := range b.queries {
 			on := func(cores child.Cores) timer {
 				profile := fmt.Sprintf("workers%d-from%d-files%d", cores.Count, cores.Skip, files.filesPerTable)
-				return b.timer(ctx, q, files, b.events, launch{profile: profile, cores: cores})
+				return b.timer(ctx, q, files, q.enough(b.events), launch{profile: profile, cores: cores})
 			}
 			first, second := on(child.Cores{Count: 1}), on(child.Cores{Skip: 1, Count: 1})
 			means, err := b.inTurns(first, on(child.Cores{Count: 2}), second, sideBySide(first, second))
