@@ -85,6 +85,7 @@ func (s *Store) writeTable(path string, part ordered) error {
 		options.Compression = sstable.NoCompression // it soon expires, or else is compacted
 	}
 	const bufferBytes = 256 << 10
+	f = vfs.NewSyncingFile(f, vfs.SyncingFileOptions{BytesPerSync: 4 * bufferBytes}) // so the disk works meanwhile
 	w := sstable.NewWriter(tableFile{f, bufio.NewWriterSize(f, bufferBytes)}, options)
 	return errors.Join(part.writeTo(w), w.Close())
 }

@@ -20,7 +20,9 @@ type broker struct {
 
 // startBroker has records dealt to the partitions in turn, without compression, which is Kafka's default too.
 func startBroker(partitions int32) (*broker, error) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(partitions, topic))
+	// A segment is one slice of bytes, and the broker stands still while it copies that to a larger one.
+	segments := kfake.BrokerConfigs(map[string]string{"log.segment.bytes": "2097152"})
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(partitions, topic), segments)
 	if err != nil {
 		return nil, err
 	}
