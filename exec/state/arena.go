@@ -61,5 +61,13 @@ func (a *Arena) View() Arena { return Arena{chunks: slices.Clone(a.chunks)} }
 // Reset forgets every string and keeps the memory.
 func (a *Arena) Reset() { a.used, a.size = 0, 0 }
 
+// filled returns the bytes of its strings.
+func (a *Arena) filled() (bytes int) {
+	for _, chunk := range a.chunks[:a.used] {
+		bytes += len(chunk)
+	}
+	return bytes
+}
+
 // Size returns the bytes in use.
 func (a *Arena) Size() int { return a.size }

@@ -57,16 +57,23 @@ func (d *delta) add(c Change, keyLength int32, epoch uint64) {
 
 // A view that keeps updating the same rows piles up changes that cancel. A delta of between so many
 // entries is rid of those as it goes. A longer one would hold up an epoch, and is left to its checkpoint.
-const leastCompacted, mostCompacted = 1 << 11, 1 << 17
+const leastCompacted, mostCompacted = 1 << 12, 1 << 17
 
 func (d *delta) mostlyCancels() bool {
 	n := d.entries.Len()
 	return leastCompacted <= n && n <= mostCompacted && 3*d.deletions > n
 }
 
-// compacted returns a delta with the net changes, as if they had all come in one epoch. rows is scratch space.
-func (d *delta) compacted(epoch uint64, rows *Index) *delta {
-	var net []deltaEntry
+// compactor is scratch space for compacting deltas.
+type compactor struct {
+	rows Index
+	net  []deltaEntry
+}
+
+// compact returns a delta with the net changes, as if they had all come in one epoch. That
+// has room to grow as far again, since garbage brings on collections, which hold up rows.
+func (c *compactor) compact(d *delta, epoch uint64) *delta {
+	rows, net := &c.rows, c.net[:0]
 	for i := range d.entries.Len() {
 		e := *d.entries.At(i)
 		row := d.arena.Get(e.row)
@@ -77,7 +84,10 @@ func (d *delta) compacted(epoch uint64, rows *Index) *delta {
 		}
 	}
 	rows.Reset()
+	c.net = net
 	compacted := new(delta)
+	compacted.entries.reserve(d.entries.Len())
+	compacted.arena.roomFor(min(d.arena.filled()*9/8, largestChunk))
 	for _, e := range net {
 		if e.weight != 0 {
 			compacted.add(Change{Row: d.arena.Get(e.row), Weight: e.weight}, e.keyLength, epoch)

@@ -27,6 +27,9 @@ func (p *Pages[T]) Append(element T) {
 	p.n++
 }
 
+// reserve has an empty list make room for so many elements, as far as its first page holds them.
+func (p *Pages[T]) reserve(n int) { p.pages = [][]T{make([]T, 0, min(n, 1<<pageBits))} }
+
 // View returns the list as it is, for reading while more is appended.
 func (p *Pages[T]) View() Pages[T] { return Pages[T]{pages: slices.Clone(p.pages), n: p.n} }
 

@@ -22,7 +22,7 @@ import (
 type Rows struct {
 	store   *Store
 	current *generation
-	scratch Index
+	scratch compactor
 }
 
 // generation is the three layers between two steps of a checkpoint. Its maps
@@ -100,7 +100,7 @@ func (r *Rows) Append(id plan.ID, epoch uint64, n int, encode func(dst []byte, i
 	if d == nil {
 		d = r.open(id, new(delta))
 	} else if d.mostlyCancels() { // snapshots of earlier epochs keep the one that they have
-		d = r.open(id, d.compacted(epoch, &r.scratch))
+		d = r.open(id, r.scratch.compact(d, epoch))
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,7 +69,7 @@ func fromKafka(ctx context.Context, p *process, rows int64) (func() (time.Time, 
 		for row := int64(0); row < rows && ctx.Err() == nil; {
 			time.Sleep(max(time.Until(start), time.Millisecond))
 			for elapsed := time.Since(start); row < rows && due(row) <= elapsed; row++ {
-				broker.send(ctx, fmt.Appendf(nil, `{"seq":%d,"ts":"%s+00","sensor_id":%d}`, row, stamp(start.Add(due(row)).UnixMicro()), row%sensors))
+				broker.send(ctx, reading(row, start.Add(due(row))))
 			}
 		}
 		ended <- broker.flush(ctx)
@@ -77,6 +78,13 @@ func fromKafka(ctx context.Context, p *process, rows int64) (func() (time.Time, 
 		defer broker.close()
 		return start, <-ended
 	}, nil
+}
+
+// reading does without fmt, since the producer shares the server's cores.
+func reading(row int64, at time.Time) []byte {
+	text := strconv.AppendInt(append(make([]byte, 0, 80), `{"seq":`...), row, 10)
+	text = at.UTC().Truncate(time.Microsecond).AppendFormat(append(text, `,"ts":"`...), time.RFC3339Nano)
+	return append(strconv.AppendInt(append(text, `","sensor_id":`...), row%sensors, 10), '}')
 }
 
 // latency times every row from when it was due until a subscriber in this process has it. So a
