@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= $(GO) run github.com/golangci/golangci-lint/v2/cmd/golangci-lin
 PLATFORMS ?= linux/amd64 linux/arm64 linux/arm darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12)
 PGO = cmd/headwater/default.pgo
-# The suite yahoo runs a server within the benchmark, which is therefore built as the server is.
+# The suites yahoo and kernels run a server within the benchmark, which is therefore built as the server is.
 BENCH = $(GO) run $(addprefix -pgo=,$(wildcard $(PGO))) ./tests/bench
 
 .PHONY: build demo test test-install lint bench profile dist libraries clean

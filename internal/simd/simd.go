@@ -14,7 +14,7 @@ import (
 var portable = os.Getenv("HEADWATER_KERNELS") == "portable"
 
 var (
-	// AVX2 is set if kernels may use AVX2, with BMI1, BMI2 and POPCNT. Only tests change it.
+	// AVX2 is set if kernels may use AVX2, with BMI1, BMI2 and POPCNT. Only tests and benchmarks change it.
 	AVX2 = assembled && !portable &&
 		cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 	// AVX512 is set if they may also use AVX-512 F, BW, DQ and VL.

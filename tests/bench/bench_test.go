@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/tests/child"
 )
@@ -48,13 +49,17 @@ func TestSuites(t *testing.T) {
 	// Each has its arguments, and the beginning of its last row.
 	cases := map[string][]string{
 		"nexmark": {"Geometric mean"}, "untidy": {"q3", "q7", "Geometric mean"}, "memory": {"q2", "q2"}, "workers": {"q5", "Geometric mean"},
-		"yahoo": {"integers | 80,000"}, "kafka": {"Kafka JSON into a windowed view | 3,680"}, "latency": {"Generator, a total"}, "scale": {"q11", "q11"},
+		"yahoo": {"integers | copies | 80,000"}, "kernels": {"Gathering and comparing strings"},
+		"kafka": {"Kafka JSON into a windowed view | 3,680"}, "latency": {"Generator, a total"}, "scale": {"q11", "q11"},
 		"spill": {"Join | 8 MiB"}, "restart": {"A clean stop"}, "soak": {"Rows in views"},
 	}
 	for _, s := range suites {
 		t.Run(s.name, func(t *testing.T) {
 			if s.name == "workers" && runtime.NumCPU() < 2 {
 				t.Skip("this machine has one core")
+			}
+			if s.name == "kernels" && !simd.AVX2 {
+				t.Skip("this processor or build has no AVX2")
 			}
 			c := cases[s.name]
 			if out := run(t, tiny, append([]string{s.name}, c[:len(c)-1]...)...); !strings.Contains(out, "\n| "+c[len(c)-1]) {

@@ -46,7 +46,7 @@ type suite struct {
 
 var suites = []suite{
 	{"nexmark", (*bench).nexmark}, {"untidy", (*bench).untidy}, {"memory", (*bench).memory}, {"workers", (*bench).workers},
-	{"yahoo", (*bench).yahoo}, {"kafka", (*bench).kafka}, {"latency", (*bench).latency}, {"scale", (*bench).scale},
+	{"yahoo", (*bench).yahoo}, {"kernels", (*bench).kernels}, {"kafka", (*bench).kafka}, {"latency", (*bench).latency}, {"scale", (*bench).scale},
 	{"spill", (*bench).spill}, {"restart", (*bench).restart}, {"soak", (*bench).soak},
 }
 
@@ -59,8 +59,8 @@ func main() {
 	flag.BoolVar(&b.flink, "flink", true, "run Flink too, if it can be")
 	flag.BoolVar(&b.duckDB, "duckdb", true, "run DuckDB too, if it can be")
 	flag.BoolVar(&b.check, "check", true, "check the values of each Nexmark query, in a run of its own")
-	flag.IntVar(&b.runs, "runs", 3, "timed runs of each rate, of which the best counts")
-	flag.IntVar(&b.events, "events", 5_000_000, "the size of nexmark, untidy, memory, workers, yahoo, kafka and scale")
+	flag.IntVar(&b.runs, "runs", 3, "timed runs of each rate, of which the best counts, or the mean where settings take turns")
+	flag.IntVar(&b.events, "events", 5_000_000, "the size of nexmark, untidy, memory, workers, yahoo, kernels, kafka and scale")
 	flag.DurationVar(&b.latencyFor, "latency", 20*time.Second, "how long latency times each view")
 	flag.Var(&b.bound, "memory", "the server's --memory in spill, whose state is 8 times this `size`")
 	flag.Var(&b.state, "state", "the `size` of the state in restart")

@@ -36,18 +36,18 @@ type adSpelling struct {
 }
 
 // The benchmark's own events have text. Engines that are measured on its shape often get numbers.
-var adSpellings = []adSpelling{
-	{"text", types.Text,
+var (
+	asText = adSpelling{"text", types.Text,
 		func(n uint64) string {
 			dice := rand.NewPCG(n, 1)
 			x := fmt.Sprintf("%016x%016x", dice.Uint64(), dice.Uint64())
 			return x[:8] + "-" + x[8:12] + "-" + x[12:16] + "-" + x[16:20] + "-" + x[20:]
 		},
-		func(i int, list ...string) string { return list[i] }},
-	{"integers", types.Int8,
+		func(i int, list ...string) string { return list[i] }}
+	asIntegers = adSpelling{"integers", types.Int8,
 		func(n uint64) string { return fmt.Sprint(rand.NewPCG(n, 1).Uint64() >> 1) },
-		func(i int, _ ...string) string { return fmt.Sprint(i) }},
-}
+		func(i int, _ ...string) string { return fmt.Sprint(i) }}
+)
 
 // yahoo runs the shape of the Yahoo streaming benchmark over batches in memory. The server runs
 // within this process, whose whole time counts.
@@ -55,7 +55,7 @@ func (b *bench) yahoo(ctx context.Context) error {
 	defer debug.FreeOSMemory()
 	defer held.Store(nil)
 	b.table("Identifiers and kinds", "The connector", "Rows read", "Rows per CPU-second", "Target", "Cores in use")
-	for _, s := range adSpellings {
+	for _, s := range []adSpelling{asText, asIntegers} {
 		events, want, err := s.events(b.events * yahooRows / yahooSeconds)
 		if err != nil {
 			return err
