@@ -101,7 +101,7 @@ func checkMetadata(c Config, source Source) error {
 		case len(known) == 0:
 			return sqlerr.Unsupported("FROM METADATA with this connector", "Put the value in the data.")
 		case kinds == nil:
-			return sqlerr.New(sqlerr.InvalidParameterValue, "unknown metadata %q", name).WithHint("Valid names are: %s.", strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			return sqlerr.Invalid("unknown metadata %q", name).WithHint("Valid names are: %s.", strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		case !slices.Contains(kinds, f.Type.Kind) || f.Type.Limited:
 			return sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s, and metadata %q needs one of %v", f.Name, f.Type, name, kinds)
 		}
@@ -141,7 +141,7 @@ func find[F SourceFactory | SinkFactory](registry map[string]F, role string, c C
 	}
 	err := sqlerr.New(sqlerr.FeatureNotSupported, "there is no %s connector %q", role, name)
 	if name == "" {
-		err = sqlerr.New(sqlerr.InvalidParameterValue, `option "connector" is required`)
+		err = sqlerr.Invalid(`option "connector" is required`)
 	}
 	return nil, err.WithHint("The %s connectors are: %s.", role, strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(registry)), hidden), ", "))
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -225,10 +226,9 @@ func (d *dictionary) isEntry(row, number int) bool {
 	return true
 }
 
-// reset forgets every entry. It keeps the memory, unless that is far more than
-// the entries needed: clearing it would then make every small use slow.
+// reset forgets every entry. It keeps the memory, unless that is oversized.
 func (d *dictionary) reset() {
-	if len(d.buckets) > 64*(d.len()+8) {
+	if state.Oversized(len(d.buckets), d.len()) {
 		*d = dictionary{}
 		return
 	}

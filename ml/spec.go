@@ -131,7 +131,7 @@ func (s Spec) CheckOrder(names []string) error {
 	for i, f := range s.Features {
 		isGiven := func(other Feature) bool { return other.Name == names[i] }
 		if at := slices.Index(names, f.Name); at >= 0 && at != i && slices.ContainsFunc(s.Features, isGiven) {
-			return s.withFeatures(sqlerr.New(sqlerr.InvalidParameterValue, "feature %d of the model is %s, which is given in place %d", i+1, f.Name, at+1).
+			return s.withFeatures(sqlerr.Invalid("feature %d of the model is %s, which is given in place %d", i+1, f.Name, at+1).
 				WithHint("Keep the order of train. If the swap is meant, cast one of the columns."))
 		}
 	}
@@ -173,15 +173,15 @@ func (s Spec) algorithm() (Algorithm, error) {
 		if slices.Contains(reserved, s.Algorithm) {
 			return a, sqlerr.Unsupported("algorithm \""+s.Algorithm+"\"", available)
 		}
-		return a, sqlerr.New(sqlerr.InvalidParameterValue, "unknown algorithm %q", s.Algorithm).WithHint("%s", available)
+		return a, sqlerr.Invalid("unknown algorithm %q", s.Algorithm).WithHint("%s", available)
 	}
 	a = s.resolve()
 	switch {
 	case len(s.Features) > 0 && a.Task == Forecasting:
-		return a, sqlerr.New(sqlerr.InvalidParameterValue, "%s takes no features", a.Name).
+		return a, sqlerr.Invalid("%s takes no features", a.Name).
 			WithHint("Name only the series, as in train('%s', label => c).", a.Name)
 	case len(s.Features) == 0 && a.Task != Forecasting && a.Task != Bandit:
-		return a, sqlerr.New(sqlerr.InvalidParameterValue, "%s needs at least one feature", a.Name).
+		return a, sqlerr.Invalid("%s needs at least one feature", a.Name).
 			WithHint("List the features after the algorithm, as in train('%s', a, b).", a.Name)
 	case len(s.Features) > MaxFeatures:
 		return a, sqlerr.New(sqlerr.ProgramLimitExceeded, "a model can have at most %d features", MaxFeatures)
@@ -196,12 +196,12 @@ func (a Algorithm) checkLabel(label types.Kind) error {
 	discrete := label == types.Bool || label.IsInteger() || label.IsString()
 	switch {
 	case label == types.Unknown && a.Task.labelled():
-		return sqlerr.New(sqlerr.InvalidParameterValue, "%s needs a label", a.Name).
+		return sqlerr.Invalid("%s needs a label", a.Name).
 			WithHint("Name the value to predict, as in train('%s', a, b, label => c).", a.Name)
 	case label == types.Unknown:
 		return nil
 	case a.Task == Transform || a.Task == Generation || a.Task == Clustering:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "%s takes no label", a.Name).WithHint("Leave it out, or list it among the features.")
+		return sqlerr.Invalid("%s takes no label", a.Name).WithHint("Leave it out, or list it among the features.")
 	case a.Task == Classification && !discrete:
 		return mismatch("Its label must be a boolean, an integer or text. Cast it, or use a regressor such as linear_regression.")
 	case (a.Task == Regression || a.Task == Forecasting && label != types.Bool) && !label.IsNumber():

@@ -45,7 +45,7 @@ func (f formats) check(n int, what string) error {
 	}
 	for _, code := range f {
 		if code != pgproto3.TextFormat && code != pgproto3.BinaryFormat {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "unsupported format code: %d", code)
+			return sqlerr.Invalid("unsupported format code: %d", code)
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (b *binder) anyAggregateOf(e *ast.Call, args []*plan.Expr) aggregateCall {
 // foldOf binds the parts of an aggregate.
 func (b *binder) foldOf(r *catalog.Routine) *plan.Fold {
 	state := r.Fold.State.Type()
-	f := &plan.Fold{State: state, Initial: plan.Null(state), Final: plan.Column(0, state)}
+	f := &plan.Fold{Initial: plan.Null(state), Final: plan.Column(0, state)}
 	if text := r.Fold.Initial; text != nil {
 		v := column.NewVector(state)
 		check(nowhere, v.AppendText([]byte(*text), b.Zone))

@@ -54,7 +54,7 @@ func (b *binder) trainCall(e *ast.Call, c exprContext) (aggregateCall, types.Typ
 	call := aggregateCall{function: udf.Aggregates("train")[0], args: append([]*plan.Expr{label, weight}, features...), config: config, blank: blank}
 	if spec.Task() == ml.Bandit {
 		if call.args = append(call.args, action); !given["action"] && b.lateLabels == nil {
-			refuse(e, sqlerr.New(sqlerr.InvalidParameterValue, "%s needs to know which action each reward is for", spec.Algorithm).
+			refuse(e, sqlerr.Invalid("%s needs to know which action each reward is for", spec.Algorithm).
 				WithHint("Name its column with action =>, or let the model remember what it chose: CREATE MODEL m WITH (labels = 'rewards', id = 'id', label_wait = '1 hour')."))
 		}
 	}

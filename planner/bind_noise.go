@@ -85,7 +85,7 @@ func (b *binder) noiseOf(e *ast.Call) (noise udf.Noise) {
 	}
 	switch most := max(math.Abs(noise.Lower), math.Abs(noise.Upper)); {
 	case given < len(names):
-		refuse(e, sqlerr.New(sqlerr.InvalidParameterValue, "%s needs %s", e.Name, strings.Join(names, ", ")).WithHint("%s", usage))
+		refuse(e, sqlerr.Invalid("%s needs %s", e.Name, strings.Join(names, ", ")).WithHint("%s", usage))
 	case !(noise.Epsilon >= udf.MinEpsilon && noise.Epsilon <= udf.MaxEpsilon):
 		refusef(e, sqlerr.InvalidParameterValue, "epsilon must be from %v to %v", udf.MinEpsilon, udf.MaxEpsilon)
 	case e.Name == udf.NoisySum && !(noise.Lower < noise.Upper && most >= 1/maxBound && most <= maxBound):

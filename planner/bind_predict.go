@@ -40,7 +40,7 @@ func (b *binder) modelArgument(e *ast.Call, c exprContext, option string) (m mod
 		if arg.Name == "key" {
 			keys = append(keys, arg)
 		} else if arg.Name != option {
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).
+			refuse(arg, sqlerr.Invalid("unknown option %q", arg.Name).
 				WithHint("Valid options are: %s.", strings.TrimPrefix(option+", key", ", ")))
 		}
 	}
@@ -101,7 +101,7 @@ func blankOf(at positioned, model *catalog.Object) *ml.Model {
 
 func (b *binder) modelKeys(e *ast.Call, model *catalog.Object, given []ast.NamedArg, c exprContext) (keys []*plan.Expr) {
 	if len(given) != model.Training.Keys {
-		refuse(e, sqlerr.New(sqlerr.InvalidParameterValue, "model %q has %d key columns, and %s was given %d", model.Name, model.Training.Keys, e.Name, len(given)).
+		refuse(e, sqlerr.Invalid("model %q has %d key columns, and %s was given %d", model.Name, model.Training.Keys, e.Name, len(given)).
 			WithHint("Write key => once for each column in the model's GROUP BY, in that order."))
 	}
 	for i, arg := range given {

@@ -37,7 +37,7 @@ func (p *preparation) readOptions(b *binder, valid ...string) {
 		ref, isColumn := arg.Value.(*ast.ColumnRef)
 		switch {
 		case arg.Name == "partition_by" && !isColumn:
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "partition_by of %s must name a column", p.Name).
+			refuse(arg, sqlerr.Invalid("partition_by of %s must name a column", p.Name).
 				WithHint("Repeat partition_by for each column. Compute any other key in a query, and pass that as the relation."))
 		case arg.Name == "partition_by":
 			id := p.names.resolve(ref)
@@ -45,7 +45,7 @@ func (p *preparation) readOptions(b *binder, valid ...string) {
 				p.partition = append(p.partition, id)
 			}
 		case !slices.Contains(valid, arg.Name):
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).
+			refuse(arg, sqlerr.Invalid("unknown option %q", arg.Name).
 				WithHint("Valid options are: %s.", strings.Join(slices.Sorted(slices.Values(append(valid, "partition_by"))), ", ")))
 		case repeated:
 			refusef(arg, sqlerr.SyntaxError, "argument name %q used more than once", arg.Name)

@@ -64,7 +64,7 @@ func (b *binder) keySecret(arg ast.Expr) *catalog.Object {
 	}
 	check(nowhere, b.Catalog.Require(b.Viewpoint.Role, o, catalog.Usage))
 	if len(o.Value) < leastKeyBytes {
-		refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "secret %q is too short to be a key", o.Name).
+		refuse(arg, sqlerr.Invalid("secret %q is too short to be a key", o.Name).
 			WithHint("It needs at least %d bytes, such as the output of openssl rand -hex 32.", leastKeyBytes))
 	}
 	b.use(catalog.Use{ID: o.ID, Revision: o.Revision, Space: catalog.Secret, Schema: name.Schema, Name: name.Name})

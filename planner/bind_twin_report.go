@@ -55,7 +55,7 @@ func (b *binder) commonFeatures(e *ast.Call, original, twin *ast.TableRef) []ml.
 		return !slices.ContainsFunc(others, func(other ml.Feature) bool { return other.Name == f.Name && other.Categorical == f.Categorical })
 	})
 	if len(features) == 0 || len(features) > maxComparedColumns {
-		refuse(e, sqlerr.New(sqlerr.InvalidParameterValue, "%s and %s have %d columns in common", original.Name, twin.Name, len(features)).
+		refuse(e, sqlerr.Invalid("%s and %s have %d columns in common", original.Name, twin.Name, len(features)).
 			WithHint("%s compares from 1 to %d columns of the same name that hold numbers, booleans or text. Choose them in a view.", udf.TwinReport, maxComparedColumns))
 	}
 	return features

@@ -104,7 +104,7 @@ func (b *binder) sessions(input *node, at columnID, gap int64, options []ast.Nam
 	op := &over{order: []sortKey{{column: b.ref(at)}}, gap: gap}
 	for _, arg := range options {
 		if arg.Name != "partition_by" {
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).WithHint("The only valid option is partition_by."))
+			refuse(arg, sqlerr.Invalid("unknown option %q", arg.Name).WithHint("The only valid option is partition_by."))
 		}
 		key := b.typed(b.expr(arg.Value, exprContext{scope: names, clause: "partition_by"}))
 		requireComparable(arg, key)
@@ -126,7 +126,7 @@ func (b *binder) gridWindows(input *node, op *window, options []ast.NamedArg) (*
 		case "timezone":
 			zone = b.windowZone(arg, op)
 		default:
-			refuse(arg, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", arg.Name).WithHint("Valid options are: origin, timezone."))
+			refuse(arg, sqlerr.Invalid("unknown option %q", arg.Name).WithHint("Valid options are: origin, timezone."))
 		}
 	}
 	instants := op.time

@@ -43,7 +43,7 @@ func (d definition) readLateLabels(at ast.Pos) *lateLabels {
 	case !given:
 		return nil
 	case l.rowKey == "" || !waits:
-		refuse(nowhere, sqlerr.New(sqlerr.InvalidParameterValue, "the option labels needs the options id and label_wait").
+		refuse(nowhere, sqlerr.Invalid("the option labels needs the options id and label_wait").
 			WithHint("Write WITH (labels = 'chargebacks', id = 'txn_id', label_wait = '2 days')."))
 	}
 	l.name = d.quotedName(at, name)

@@ -47,7 +47,7 @@ func (d definition) source(stmt *ast.CreateSource) *catalog.Object {
 		unsupported(nowhere, "on_error = 'stop' on a source that edge nodes read", "It could not be resumed. Watch hw.dead_letters instead.")
 	}
 	if d.Region = d.options.String(regionLabel, ""); d.Region != "" && d.Nodes != nil {
-		refuse(nowhere, sqlerr.New(sqlerr.InvalidParameterValue, "a source that edge nodes read has no region of its own").WithHint("Give the nodes the label region."))
+		refuse(nowhere, sqlerr.Invalid("a source that edge nodes read has no region of its own").WithHint("Give the nodes the label region."))
 	}
 	d.connector(stmt.Create, regionLabel, "nodes", "max_future", "idle_after", "on_error", "residency")
 	d.Connector.Metadata, d.Connector.StopOnError = metadata, stops

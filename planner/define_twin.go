@@ -40,7 +40,7 @@ func (d definition) twinSource() {
 		refuse(nowhere, sqlerr.New(sqlerr.WrongObjectType, "model %q is a %s, which cannot make up rows", model.Name, twin.Blank.Spec().Algorithm).
 			WithHint("Train a copula or a gan."))
 	case keyed != (model.Training.Keys > 0):
-		refuse(nowhere, sqlerr.New(sqlerr.InvalidParameterValue, "model %q has %d key columns", model.Name, model.Training.Keys).
+		refuse(nowhere, sqlerr.Invalid("model %q has %d key columns", model.Name, model.Training.Keys).
 			WithHint("Give the option key, as hw.models shows it, for a model with GROUP BY and for no other."))
 	case model.Rooted() && slices.ContainsFunc(d.Catalog.Origins(model), func(o *catalog.Object) bool { return o.Resident }):
 		refuse(nowhere, sqlerr.New(sqlerr.InvalidObjectDefinition, "model %q holds values of a source with residency = 'edge', and so stays on its nodes", model.Name).

@@ -24,11 +24,11 @@ func DurableOptions(s *ast.Subscribe) (*Durable, error) {
 	case err != nil:
 		return nil, err
 	case !durable && (after >= 0 || d.Log != "" || !d.Snapshot || d.Progress):
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the options after, log, progress and snapshot need durable = true")
+		return nil, sqlerr.Invalid("the options after, log, progress and snapshot need durable = true")
 	case !durable:
 		return nil, nil
 	case after >= 0 && d.Snapshot:
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "a subscription starts either with a snapshot or after an epoch")
+		return nil, sqlerr.Invalid("a subscription starts either with a snapshot or after an epoch")
 	case after >= 0:
 		d.After = new(uint64(after))
 	}

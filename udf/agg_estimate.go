@@ -13,7 +13,7 @@ import (
 // weight w had the probability 1/w, and no two rows' fates are correlated. Counts and
 // sums are Horvitz and Thompson's estimates, and an average is their ratio.
 
-var errSampleWeight = sqlerr.New(sqlerr.InvalidParameterValue, "the weight of a sampled row must be finite and at least 1").
+var errSampleWeight = sqlerr.Invalid("the weight of a sampled row must be finite and at least 1").
 	WithHint("Pass sample_weight, which is one over the row's probability, after the value.")
 
 type estimand uint8
@@ -52,7 +52,7 @@ func standardErrors(fixed []*column.Vector) (float64, error) {
 			return math.NaN(), nil
 		}
 		if confidence = fixed[0].Floats[0]; !(0 <= confidence && confidence <= 1) {
-			return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the confidence of a margin must lie between 0 and 1, such as 0.95")
+			return 0, sqlerr.Invalid("the confidence of a margin must lie between 0 and 1, such as 0.95")
 		}
 	}
 	return math.Sqrt2 * math.Erfinv(confidence), nil

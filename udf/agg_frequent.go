@@ -40,7 +40,7 @@ func init() {
 			New: func(setup Setup) (Accumulator, error) {
 				k := setup.Fixed[0]
 				if k.IsNull(0) || k.Ints[0] < 1 || k.Ints[0] > maxTopK {
-					return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the number of values for approx_top_k must be between 1 and %d", maxTopK)
+					return nil, sqlerr.Invalid("the number of values for approx_top_k must be between 1 and %d", maxTopK)
 				}
 				return withOrdering(kind, 1,
 					func(order ordering[int64]) Accumulator { return newTopValues(order, setup, int(k.Ints[0])) },

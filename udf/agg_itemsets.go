@@ -67,12 +67,12 @@ func newItemsets(setup Setup) (Accumulator, error) {
 		return a, nil
 	}
 	if a.minSupport = setup.Fixed[0].Floats[0]; !(0 <= a.minSupport && a.minSupport <= 1) {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the support for frequent_itemsets must be between 0 and 1").
+		return nil, sqlerr.Invalid("the support for frequent_itemsets must be between 0 and 1").
 			WithHint("It is a share of the baskets: 0.01 asks for the itemsets in 1%% of them or more.")
 	}
 	if len(setup.Fixed) > 1 {
 		if a.maxItems = int(setup.Fixed[1].Ints[0]); a.maxItems < 1 {
-			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the size of an itemset for frequent_itemsets must be at least 1")
+			return nil, sqlerr.Invalid("the size of an itemset for frequent_itemsets must be at least 1")
 		}
 	}
 	return a, nil

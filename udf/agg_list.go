@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	errNullMemberName = sqlerr.New(sqlerr.InvalidParameterValue, "field name must not be null")
-	errMemberNameType = sqlerr.New(sqlerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
+	errNullMemberName = sqlerr.Invalid("field name must not be null")
+	errMemberNameType = sqlerr.Invalid("key value must be scalar, not array, composite, or json")
 )
 
 // listFormat says how rows are written one after another to make a value.

@@ -70,7 +70,7 @@ type noisyTotal struct {
 func newNoisyTotals(setup Setup, sums bool) (Accumulator, error) {
 	a := &noisyTotals{sums: sums, unit: 1, seeded: new(rand.ChaCha8)}
 	if err := json.Unmarshal(setup.Config, &a.Noise); err != nil || len(a.Key) == 0 || !(a.Epsilon >= MinEpsilon) {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "a noisy aggregate needs its epsilon")
+		return nil, sqlerr.Invalid("a noisy aggregate needs its epsilon")
 	}
 	sensitivity := 1.0
 	if sums {

@@ -184,7 +184,7 @@ func castJSONBScalar(to types.Kind) rowFunc {
 			found = "boolean"
 		}
 		if found != wanted {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "cannot cast jsonb %s to type %s", found, to)
+			return sqlerr.Invalid("cannot cast jsonb %s to type %s", found, to)
 		}
 		return castFromText(r)
 	}

@@ -115,7 +115,7 @@ func appendUnit(v *column.Vector, unit int) {
 func forecastRows(m *ml.Model, r *kernelRow, out []*column.Vector, added func() bool) error {
 	steps := r.int(1)
 	if steps < 0 || steps > maxForecast {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "the steps of forecast must be from 0 to %d", maxForecast)
+		return sqlerr.Invalid("the steps of forecast must be from 0 to %d", maxForecast)
 	}
 	if !m.Ready() {
 		return nil

@@ -41,7 +41,7 @@ func elapsed(from, to int64) float64 { return float64(uint64(to - from)) }
 func prepareExponential(o *options.Reader, spread bool) (Runners, error) {
 	alpha, halfLife := o.Float("alpha", 0, 0, 1), durationOption(o, "half_life", 0)
 	if (alpha > 0) == (halfLife > 0) {
-		return Runners{}, sqlerr.New(sqlerr.InvalidParameterValue, "an exponential average needs either an alpha above 0 or a half_life").
+		return Runners{}, sqlerr.Invalid("an exponential average needs either an alpha above 0 or a half_life").
 			WithHint("Write alpha => 0.1 to weigh by rows, or half_life => '1 hour' to weigh by time.")
 	}
 	return Runners{Timed: halfLife > 0, New: func() Runner { return &exponential{alpha: alpha, halfLife: halfLife, spread: spread} }}, nil

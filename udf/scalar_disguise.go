@@ -33,8 +33,8 @@ func Pseudonyms(key []byte) Kernel {
 }
 
 var (
-	errClassWidth  = sqlerr.New(sqlerr.InvalidParameterValue, "the width of generalize must be finite and greater than zero")
-	errClassBounds = sqlerr.New(sqlerr.InvalidParameterValue, "the bounds of generalize_band must be in ascending order, and there must be at least one")
+	errClassWidth  = sqlerr.Invalid("the width of generalize must be finite and greater than zero")
+	errClassBounds = sqlerr.Invalid("the bounds of generalize_band must be in ascending order, and there must be at least one")
 )
 
 func init() {
@@ -65,7 +65,7 @@ func init() {
 	builtin("generalize", kindList{types.Text, types.Int4}, types.Text, perRow(func(r *kernelRow) error {
 		text, end := r.bytes(0), 0
 		if r.int(1) < 0 {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "generalize cannot keep a negative number of characters")
+			return sqlerr.Invalid("generalize cannot keep a negative number of characters")
 		}
 		for n := r.int(1); n > 0 && end < len(text); n-- {
 			_, size := utf8.DecodeRune(text[end:])

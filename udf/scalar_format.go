@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	errFormatUnterminated = sqlerr.New(sqlerr.InvalidParameterValue, "unterminated format() type specifier").
+	errFormatUnterminated = sqlerr.Invalid("unterminated format() type specifier").
 				WithHint(`For a single "%%" use "%%%%".`)
-	errFormatArguments = sqlerr.New(sqlerr.InvalidParameterValue, "too few arguments for format()")
-	errFormatZero      = sqlerr.New(sqlerr.InvalidParameterValue, "format specifies argument 0, but arguments are numbered from 1")
-	errFormatWidth     = sqlerr.New(sqlerr.InvalidParameterValue, `width argument position must be ended by "$"`)
+	errFormatArguments = sqlerr.Invalid("too few arguments for format()")
+	errFormatZero      = sqlerr.Invalid("format specifies argument 0, but arguments are numbered from 1")
+	errFormatWidth     = sqlerr.Invalid(`width argument position must be ended by "$"`)
 	errFormatNumber    = sqlerr.New(sqlerr.NumericOutOfRange, "number is out of range")
 	errNullIdentifier  = sqlerr.New(sqlerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 )
@@ -167,7 +167,7 @@ func (f *formatter) readSpecifier() (s formatSpecifier, err error) {
 		}
 	}
 	if s.verb, _ = utf8.DecodeRune(f.rest); !strings.ContainsRune("sIL", s.verb) {
-		return s, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized format() type specifier "%c"`, s.verb)
+		return s, sqlerr.Invalid(`unrecognized format() type specifier "%c"`, s.verb)
 	}
 	f.rest = f.rest[1:]
 	return s, nil

@@ -57,7 +57,7 @@ func init() {
 // CheckHashBuckets demands that a value can be the first argument of HashFeatures.
 func CheckHashBuckets(v *column.Vector, row int) error {
 	if v.IsNull(row) || v.Ints[row] < 1 || v.Ints[row] > maxHashBuckets {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "the number of buckets of %s must be from 1 to %d", HashFeatures, maxHashBuckets)
+		return sqlerr.Invalid("the number of buckets of %s must be from 1 to %d", HashFeatures, maxHashBuckets)
 	}
 	return nil
 }

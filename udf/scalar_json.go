@@ -178,9 +178,9 @@ func jsonArrayLength(r *jsonRow) error {
 	case types.JSONArray:
 		return r.putInt(int64(r.value.Len()), nil)
 	case types.JSONObject:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "cannot get array length of a non-array")
+		return sqlerr.Invalid("cannot get array length of a non-array")
 	default:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "cannot get array length of a scalar")
+		return sqlerr.Invalid("cannot get array length of a scalar")
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	errJSONOddArguments = sqlerr.New(sqlerr.InvalidParameterValue, "argument list must have even number of elements").
+	errJSONOddArguments = sqlerr.Invalid("argument list must have even number of elements").
 				WithHint("The arguments are keys and values in turn.")
-	errJSONKeyNotScalar = sqlerr.New(sqlerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
+	errJSONKeyNotScalar = sqlerr.Invalid("key value must be scalar, not array, composite, or json")
 )
 
 func init() {
@@ -86,9 +86,9 @@ func buildJSONObject(dst []byte, r *kernelRow) ([]byte, error) {
 		key := r.args[i]
 		switch k := key.Type.Kind; {
 		case key.IsNull(r.i) && r.out.Type.Kind == types.JSON:
-			return dst, sqlerr.New(sqlerr.InvalidParameterValue, "argument %d cannot be null", i+1)
+			return dst, sqlerr.Invalid("argument %d cannot be null", i+1)
 		case key.IsNull(r.i):
-			return dst, sqlerr.New(sqlerr.InvalidParameterValue, "argument %d: key must not be null", i+1)
+			return dst, sqlerr.Invalid("argument %d: key must not be null", i+1)
 		case k.AsArray().IsArray(), k == types.Record, k == types.JSON, k == types.JSONB:
 			return dst, errJSONKeyNotScalar
 		case i > 0:

@@ -11,10 +11,10 @@ import (
 // and leave it to putJSON to make jsonb of it.
 
 var (
-	errDeleteFromScalar = sqlerr.New(sqlerr.InvalidParameterValue, "cannot delete from scalar")
-	errDeleteByPosition = sqlerr.New(sqlerr.InvalidParameterValue, "cannot delete from object using integer index")
-	errDeleteInScalar   = sqlerr.New(sqlerr.InvalidParameterValue, "cannot delete path in scalar")
-	errSetInScalar      = sqlerr.New(sqlerr.InvalidParameterValue, "cannot set path in scalar")
+	errDeleteFromScalar = sqlerr.Invalid("cannot delete from scalar")
+	errDeleteByPosition = sqlerr.Invalid("cannot delete from object using integer index")
+	errDeleteInScalar   = sqlerr.Invalid("cannot delete path in scalar")
+	errSetInScalar      = sqlerr.Invalid("cannot set path in scalar")
 )
 
 func init() {

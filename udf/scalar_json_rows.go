@@ -8,7 +8,7 @@ import (
 
 func init() {
 	refusal := func(format string, args ...any) error {
-		return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+		return sqlerr.Invalid(format, args...)
 	}
 	for _, k := range (kindList{types.JSON, types.JSONB}) {
 		for suffix, result := range map[string]types.Kind{"": k, "_text": types.Text} {

@@ -29,7 +29,7 @@ func mysqlTimestampDiff(r *kernelRow) error {
 	from, to := r.int(1), r.int(2)
 	switch {
 	case !ok:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "unit %q not recognized", r.bytes(0))
+		return sqlerr.Invalid("unit %q not recognized", r.bytes(0))
 	case types.IsInfinite(from), types.IsInfinite(to):
 		return errMySQLInfinite
 	case unit.months > 0 && from <= to:

@@ -49,7 +49,7 @@ func parseIdentifiers() rowFunc {
 				rest, more = bytes.CutPrefix(bytes.TrimLeft(rest, " \t\n\r\f"), []byte("."))
 			}
 			if len(name.Data) == 0 || !more && strict && len(rest) > 0 {
-				return sqlerr.New(sqlerr.InvalidParameterValue, `string is not a valid identifier: "%.256s"`, r.bytes(0))
+				return sqlerr.Invalid(`string is not a valid identifier: "%.256s"`, r.bytes(0))
 			}
 			name.EndBytes()
 			r.out.AppendElement(name, 0)

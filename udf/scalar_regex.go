@@ -157,7 +157,7 @@ func (r *regexRow) parameter(name string, arg int, least, otherwise int64) (int6
 	case arg == 0 || arg >= len(r.args):
 		return otherwise, nil
 	case r.int(arg) < least:
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "%s": %d`, name, r.int(arg))
+		return 0, sqlerr.Invalid(`invalid value for parameter "%s": %d`, name, r.int(arg))
 	default:
 		return r.int(arg), nil
 	}
@@ -193,7 +193,7 @@ func (r *regexRow) load(row *kernelRow, s *regexSignature) error {
 	case err != nil:
 		return err
 	case r.pattern.global && !s.allowsGlobal:
-		return sqlerr.New(sqlerr.InvalidParameterValue, `%s() does not support the "global" option`, s.name)
+		return sqlerr.Invalid(`%s() does not support the "global" option`, s.name)
 	case r.nth < 0 && r.pattern.global:
 		r.nth = 0
 	case r.nth < 0:

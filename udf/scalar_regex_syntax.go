@@ -61,7 +61,7 @@ func (o *regexOptions) set(flag rune) error {
 	case 'b', 'e':
 		return sqlerr.Unsupported(fmt.Sprintf(`regular expression option "%c"`, flag), "Use the default syntax.")
 	default:
-		return sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
+		return sqlerr.Invalid(`invalid regular expression option: "%c"`, flag)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (r *kernelRow) putSize(size types.Decimal) (err error) {
 var sizeSyntax = regexp.MustCompile(`^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)`)
 
 func parseSize(text []byte) (int64, error) {
-	invalid := func() *sqlerr.Error { return sqlerr.New(sqlerr.InvalidParameterValue, `invalid size: "%.256s"`, text) }
+	invalid := func() *sqlerr.Error { return sqlerr.Invalid(`invalid size: "%.256s"`, text) }
 	number := sizeSyntax.Find(text)
 	if number == nil {
 		return 0, invalid()

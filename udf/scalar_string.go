@@ -13,7 +13,7 @@ import (
 
 var (
 	errNegativeSubstring = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
-	errFieldZero         = sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
+	errFieldZero         = sqlerr.Invalid("field position must not be zero")
 )
 
 func init() {

@@ -128,7 +128,7 @@ func textTranslate() rowFunc {
 func textOfCode(r *kernelRow) error {
 	switch code := r.int(0); {
 	case code < 0:
-		return sqlerr.New(sqlerr.InvalidParameterValue, "character number must be positive")
+		return sqlerr.Invalid("character number must be positive")
 	case code == 0:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "null character not permitted")
 	case code > unicode.MaxRune:

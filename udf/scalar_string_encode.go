@@ -57,7 +57,7 @@ func withByteFormat(f func(byteFormat, *kernelRow) error) func() Kernel {
 		named := preparedArg[byteFormat]{prepare: func(name []byte) (byteFormat, error) {
 			format, ok := byteFormats[strings.ToLower(string(name))]
 			if !ok {
-				return format, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized encoding: "%s"`, name)
+				return format, sqlerr.Invalid(`unrecognized encoding: "%s"`, name)
 			}
 			return format, nil
 		}}
@@ -77,10 +77,10 @@ func decodeHex(dst, text []byte) ([]byte, error) {
 	for text = bytes.TrimLeft(text, encodingSpace); len(text) > 0; text = bytes.TrimLeft(text[2:], encodingSpace) {
 		for i := range 2 {
 			if i == len(text) {
-				return dst, sqlerr.New(sqlerr.InvalidParameterValue, "invalid hexadecimal data: odd number of digits")
+				return dst, sqlerr.Invalid("invalid hexadecimal data: odd number of digits")
 			}
 			if c, _ := utf8.DecodeRune(text[i:]); !strings.ContainsRune("0123456789abcdefABCDEF", c) {
-				return dst, sqlerr.New(sqlerr.InvalidParameterValue, `invalid hexadecimal digit: "%c"`, c)
+				return dst, sqlerr.Invalid(`invalid hexadecimal digit: "%c"`, c)
 			}
 		}
 		dst, _ = hex.AppendDecode(dst, text[:2]) // checked above
@@ -106,11 +106,11 @@ func decodeBase64(dst, text []byte) ([]byte, error) {
 		case strings.ContainsRune(encodingSpace, c):
 			continue
 		case c == '=' && padding == 0 && symbols < 2:
-			return dst, sqlerr.New(sqlerr.InvalidParameterValue, `unexpected "=" while decoding base64 sequence`)
+			return dst, sqlerr.Invalid(`unexpected "=" while decoding base64 sequence`)
 		case c == '=' && padding == 0:
 			padding = 4 - symbols
 		case c != '=' && digit < 0:
-			return dst, sqlerr.New(sqlerr.InvalidParameterValue, `invalid symbol "%c" found while decoding base64 sequence`, c)
+			return dst, sqlerr.Invalid(`invalid symbol "%c" found while decoding base64 sequence`, c)
 		}
 		if bits, symbols = bits<<6|max(digit, 0), symbols+1; symbols == 4 {
 			dst = append(dst, byte(bits>>16), byte(bits>>8), byte(bits))
@@ -118,7 +118,7 @@ func decodeBase64(dst, text []byte) ([]byte, error) {
 		}
 	}
 	if symbols != 0 {
-		return dst, sqlerr.New(sqlerr.InvalidParameterValue, "invalid base64 end sequence")
+		return dst, sqlerr.Invalid("invalid base64 end sequence")
 	}
 	return dst, nil
 }

@@ -163,13 +163,13 @@ func makeTimestamp(r *kernelRow, zone *time.Location) (int64, error) {
 func zoneOrOffset(name []byte) (*time.Location, error) {
 	switch {
 	case len(name) > 0 && isASCIIDigit(name[0]):
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid input syntax for type numeric time zone: "%s"`, name)
+		return nil, sqlerr.Invalid(`invalid input syntax for type numeric time zone: "%s"`, name)
 	case len(name) == 0 || name[0] != '+' && name[0] != '-':
 		return types.FindZone(name)
 	}
 	instant, err := types.ParseTimestamp(append([]byte("1970-01-01 00:00:00"), name...), types.Timestamptz, time.UTC)
 	if err != nil {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `numeric time zone "%s" out of range`, name)
+		return nil, sqlerr.Invalid(`numeric time zone "%s" out of range`, name)
 	}
 	return time.FixedZone(string(name), int(-instant/types.MicrosPerSecond)), nil
 }

@@ -86,7 +86,7 @@ func atOffset(direction int64) rowFunc {
 		case types.IsInfinite(moment):
 			return r.putInt(moment, nil)
 		case offset.Months != 0 || offset.Days != 0:
-			return sqlerr.New(sqlerr.InvalidParameterValue, `interval time zone "%s" must not include months or days`, offset.AppendText(nil))
+			return sqlerr.Invalid(`interval time zone "%s" must not include months or days`, offset.AppendText(nil))
 		}
 		shifted, fits := types.AddInts(moment, direction*(offset.Micros-offset.Micros%types.MicrosPerSecond))
 		if !fits {

@@ -34,7 +34,7 @@ func init() {
 }
 
 func errUnitUnknown(name []byte, k types.Kind) error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, `unit "%.63s" not recognized for type %s`, bytes.ToLower(name), k)
+	return sqlerr.Invalid(`unit "%.63s" not recognized for type %s`, bytes.ToLower(name), k)
 }
 
 func errUnitUnsupported(name []byte, k types.Kind) error {

@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	errZeroStep      = sqlerr.New(sqlerr.InvalidParameterValue, "step size cannot equal zero")
-	errInfiniteStart = sqlerr.New(sqlerr.InvalidParameterValue, "start value cannot be infinity")
+	errZeroStep      = sqlerr.Invalid("step size cannot equal zero")
+	errInfiniteStart = sqlerr.Invalid("start value cannot be infinity")
 	errWaveringStep  = sqlerr.Unsupported("a step whose parts nearly cancel out",
 		"Its direction would depend on the calendar. Give its months, days and time one sign.")
 )
@@ -53,9 +53,9 @@ func numericSeries(r *kernelRow, out []*column.Vector, added func() bool) error 
 		name := [...]string{"start value", "stop value", "step size"}[i]
 		switch values[i] = r.decimal(i); {
 		case values[i].IsNaN():
-			return sqlerr.New(sqlerr.InvalidParameterValue, "%s cannot be NaN", name)
+			return sqlerr.Invalid("%s cannot be NaN", name)
 		case !values[i].IsFinite():
-			return sqlerr.New(sqlerr.InvalidParameterValue, "%s cannot be infinity", name)
+			return sqlerr.Invalid("%s cannot be infinity", name)
 		}
 	}
 	x, stop, step := values[0], values[1], values[2]

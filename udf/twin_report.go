@@ -36,7 +36,7 @@ func reportOnTwin(_ *Call, args []*column.Vector, row int, out []*column.Vector,
 	categories := map[string]float64{}
 	c.Original, c.Twin = comparedColumns(args[0], row, len(c.Features), categories), comparedColumns(args[1], row, len(c.Features), categories)
 	if len(c.Original[0]) == 0 || len(c.Twin[0]) == 0 {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "%s needs rows in both relations, and they have %d and %d", TwinReport, len(c.Original[0]), len(c.Twin[0]))
+		return sqlerr.Invalid("%s needs rows in both relations, and they have %d and %d", TwinReport, len(c.Original[0]), len(c.Twin[0]))
 	}
 	for _, f := range c.Findings() {
 		for i, name := range []string{f.Measure, f.Column, f.Other} {

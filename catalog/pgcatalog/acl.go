@@ -126,7 +126,7 @@ func defaultACL(c *call) ([]string, error) {
 	case !ok && oneOf(c.text(0), "c s f l L p t F S T"):
 		return nil, nil // nothing can be granted on the other kinds
 	case !ok:
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized objtype abbreviation: %s", c.text(0))
+		return nil, sqlerr.Invalid("unrecognized objtype abbreviation: %s", c.text(0))
 	}
 	owner := c.kindByOID(catalog.Role, c.oid(1))
 	if owner == nil {

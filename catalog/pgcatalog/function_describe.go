@@ -259,7 +259,7 @@ func relationSize(self, indexes bool) func(*call) (int64, error) {
 		case len(c.args) > 1 && oneOf(c.text(1), "fsm vm init"):
 			return 0, nil
 		case len(c.args) > 1 && c.text(1) != "main":
-			return 0, sqlerr.New(sqlerr.InvalidParameterValue, "invalid fork name").WithHint(`Valid fork names are "main", "fsm", "vm", and "init".`)
+			return 0, sqlerr.Invalid("invalid fork name").WithHint(`Valid fork names are "main", "fsm", "vm", and "init".`)
 		}
 		return c.size(slices.Concat(pick(self, []*catalog.Object{o}, nil), pick(indexes, c.indexesOn(o), nil)))
 	}

@@ -60,7 +60,7 @@ func (c *call) anyPrivilege(holds func(name string, grantable bool) (held, known
 		name, admin := strings.CutSuffix(name, " with admin option")
 		held, known := holds(name, grantable || admin)
 		if !known {
-			return false, sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, item)
+			return false, sqlerr.Invalid(`unrecognized privilege type: "%s"`, item)
 		}
 		found = found || held
 	}

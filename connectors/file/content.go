@@ -93,7 +93,7 @@ func (s *source) open(box *sandbox, name, origin string) (_ *content, err error)
 		c.stream = format.NewStream(kind, s.fields, s.config.Zone, s.options)
 	}
 	if err == nil && kind == "" {
-		err = sqlerr.New(sqlerr.InvalidParameterValue, "its name does not tell its format").
+		err = sqlerr.Invalid("its name does not tell its format").
 			WithHint("Set format to one of: %s. Or give a path that leaves this file out.", formatNames())
 	}
 	if err != nil {

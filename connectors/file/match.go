@@ -73,7 +73,7 @@ func (s *sandbox) list(ctx context.Context, path string, neighbours bool) ([]ent
 	case err != nil && hasWildcard(pattern):
 		dir, parts = splitPattern(pattern)
 		if _, bad := filepath.Match(filepath.Join(parts...), ""); bad != nil {
-			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "path %q is not a valid pattern", path).
+			return nil, sqlerr.Invalid("path %q is not a valid pattern", path).
 				WithHint("The wildcards are *, ? and [a-z]. A backslash makes one plain.")
 		}
 	case err != nil && !missing(err):

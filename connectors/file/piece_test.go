@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/headwater-sql/headwater/connectors"
@@ -53,5 +54,31 @@ func TestCoresDoNotChangeWhatIsRead(t *testing.T) {
 				t.Errorf("%s: the middle differs when it is read again", name)
 			}
 		}
+	}
+}
+
+func TestAFileThatIsAheadWaitsAndSaysWhenItHasMore(t *testing.T) {
+	text := "a,b\n" + strings.Repeat("1,x\n", bufferSize)
+	s, err := connectors.NewSource(config(newHost(t, map[string]string{"early.csv": text, "late.csv": text}), "*.csv"))
+	check(t, err)
+	var mu sync.Mutex
+	ended := map[string]bool{}
+	req := wholeRequest(t, s, fields)
+	req.Ahead = func(name string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return name == "late.csv" && !ended["early.csv"]
+	}
+	check(t, s.Read(t.Context(), req, func(c *connectors.Chunk) error {
+		if req.Ahead(c.Partition) || c.More == c.Last {
+			t.Errorf("%s at %d: ahead is %v, more %v and last %v", c.Partition, c.Next.Offset, req.Ahead(c.Partition), c.More, c.Last)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		ended[c.Partition] = c.Last
+		return nil
+	}))
+	if !ended["late.csv"] {
+		t.Errorf("these have ended: %v", ended)
 	}
 }

@@ -65,7 +65,7 @@ func newFileEncoding(c connectors.Config) (*fileEncoding, error) {
 	}}, nil
 }
 
-var errChanges = sqlerr.New(sqlerr.InvalidParameterValue, "the sink's rows can be updated or deleted, which a file of plain rows cannot express").
+var errChanges = sqlerr.Invalid("the sink's rows can be updated or deleted, which a file of plain rows cannot express").
 	WithHint("A file has no tombstones, so a key is not enough. Give envelope = 'debezium' with format = 'json', or use an append-only view.")
 
 // lineWriter writes a file of CSV or JSON Lines.

@@ -101,13 +101,13 @@ func (d *Decoding) pickColumns() error {
 func (d *Decoding) checkEnvelope() error {
 	switch keyed := len(d.config.Key) > 0; {
 	case d.envelope == debeziumEnvelope && d.value.NewParser == nil:
-		return invalidOption("envelope = 'debezium' cannot be read from format = '%s'", d.formatName).
+		return sqlerr.Invalid("envelope = 'debezium' cannot be read from format = '%s'", d.formatName).
 			WithHint("Debezium writes JSON, Avro or Protobuf.")
 	case keyed && d.envelope == "":
-		return invalidOption("a source with a PRIMARY KEY needs an envelope, which says how messages replace and delete rows").
+		return sqlerr.Invalid("a source with a PRIMARY KEY needs an envelope, which says how messages replace and delete rows").
 			WithHint("Give envelope = 'upsert' or envelope = 'debezium', or leave the key out.")
 	case !keyed && d.envelope != "" && len(d.fields) > 0: // without columns, Prepare is yet to come
-		return invalidOption("envelope = '%s' needs a PRIMARY KEY, which says what row a message replaces or deletes", d.envelope).
+		return sqlerr.Invalid("envelope = '%s' needs a PRIMARY KEY, which says what row a message replaces or deletes", d.envelope).
 			WithHint("Add PRIMARY KEY (...) to the source's columns.")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -151,7 +152,7 @@ func newCSVEncoder(fields []types.Field, o EncodeOptions) (*csvEncoder, error) {
 	e := &csvEncoder{delimiter: cmp.Or(o.Delimiter, ','), null: o.Null, marked: noColumn}
 	e.special = string(e.delimiter) + "\"\r\n"
 	if strings.ContainsAny(o.Null, e.special) {
-		return nil, invalidOption(`option "null" cannot hold the delimiter, a quote or a line break`)
+		return nil, sqlerr.Invalid(`option "null" cannot hold the delimiter, a quote or a line break`)
 	}
 	if o.Null == "" {
 		e.marked = slices.IndexFunc(fields, func(f types.Field) bool { return !f.Type.Kind.IsTextual() })

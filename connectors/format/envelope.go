@@ -62,7 +62,7 @@ func NewMessageEncoder(c connectors.Config, topic string) (*Encoder, error) {
 		}
 		keyWriter, keyErr = messageFormats[keyFormat].NewWriter(Part{Config: c, Topic: topic, IsKey: true, Fields: pick(c.Fields, key)})
 	} else if envelope == upsertEnvelope {
-		keyErr = invalidOption("envelope = 'upsert' needs the option \"key\"")
+		keyErr = sqlerr.Invalid("envelope = 'upsert' needs the option \"key\"")
 	}
 	if err := cmp.Or(r.Err(), columnsErr, rowErr, keyErr); err != nil {
 		return nil, err
@@ -97,11 +97,11 @@ func (e *Encoder) withEnvelope(formatName string, debezium bool) (*Encoder, erro
 	if debezium {
 		var ok bool
 		if e.event, ok = e.row.(EventWriter); !ok {
-			return nil, invalidOption("envelope = 'debezium' cannot be written as %s", strings.ToUpper(formatName)).WithHint("Use format = 'json'.")
+			return nil, sqlerr.Invalid("envelope = 'debezium' cannot be written as %s", strings.ToUpper(formatName)).WithHint("Use format = 'json'.")
 		}
 	}
 	if !e.appendOnly && !debezium && e.key == nil {
-		return nil, invalidOption("the sink's rows can be updated or deleted, and it has no way to say so").
+		return nil, sqlerr.Invalid("the sink's rows can be updated or deleted, and it has no way to say so").
 			WithHint("Give key = 'a, b' to send upserts and tombstones, or envelope = 'debezium' to send change events.")
 	}
 	// Neither may be nil, which would make a tombstone of an empty value, or lose an empty key.

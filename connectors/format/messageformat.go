@@ -40,7 +40,7 @@ func readMessageFormat(r *options.Reader, option, def string) (string, error) {
 		name = string(usual)
 	}
 	if _, ok := messageFormats[name]; !ok {
-		return "", sqlerr.New(sqlerr.InvalidParameterValue, "invalid value %q for option %q: it must be one of: %s",
+		return "", sqlerr.Invalid("invalid value %q for option %q: it must be one of: %s",
 			name, option, strings.Join(slices.Sorted(maps.Keys(messageFormats)), ", "))
 	}
 	return name, nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -130,7 +131,7 @@ func newCSVWriter(p Part) (PartWriter, error) {
 // The format "raw" holds one column: the bytes of a bytea, or the text of any other type.
 func checkRaw(p Part) error {
 	if len(p.Fields) > 1 {
-		return invalidOption("%s = 'raw' holds one column, and there are %d: %s", p.Option("format"), len(p.Fields), joinNames(p.Fields))
+		return sqlerr.Invalid("%s = 'raw' holds one column, and there are %d: %s", p.Option("format"), len(p.Fields), joinNames(p.Fields))
 	}
 	return nil
 }

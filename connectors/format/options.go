@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/headwater-sql/headwater/sql/options"
-	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
 // Name is a value of the option "format".
@@ -140,8 +139,4 @@ func readDelimiter(r *options.Reader) byte {
 
 func canDelimit(c byte) bool {
 	return c != 0 && c < utf8.RuneSelf && c != '"' && c != '\r' && c != '\n'
-}
-
-func invalidOption(format string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
 }

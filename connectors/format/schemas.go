@@ -96,7 +96,7 @@ func Unwritable(name string, v *column.Vector, row int, cause error) error {
 	if !v.IsNull(row) {
 		text = quote(AppendPlainText(nil, v, row))
 	}
-	return sqlerr.New(sqlerr.InvalidParameterValue, "cannot write %s in column %q: %v", text, name, cause)
+	return sqlerr.Invalid("cannot write %s in column %q: %v", text, name, cause)
 }
 
 // maxReadBytes is the size of a batch at which a TreeRecords stops early.

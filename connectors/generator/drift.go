@@ -58,7 +58,7 @@ func (d *drift) check() error {
 	if d.unused == "" {
 		return nil
 	}
-	return sqlerr.New(sqlerr.InvalidParameterValue, "option %q has no meaning with drift = '%s'", d.unused, driftNames[d.shape]).
+	return sqlerr.Invalid("option %q has no meaning with drift = '%s'", d.unused, driftNames[d.shape]).
 		WithHint("Choose a drift, such as drift = 'gradual'.")
 }
 

@@ -89,7 +89,7 @@ func newSource(c connectors.Config) (connectors.Source, error) {
 	s := &source{kind: c.Options.Choice("kind", "sensors", names...), memo: c.Memo, undeclared: len(c.Fields) == 0}
 	if given := c.Options.String("kind", s.kind); !strings.EqualFold(given, s.kind) {
 		// Its options would otherwise be reported as unknown.
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value %q for option "kind": it must be one of: %s`, given, strings.Join(names, ", "))
+		return nil, sqlerr.Invalid(`invalid value %q for option "kind": it must be one of: %s`, given, strings.Join(names, ", "))
 	}
 	s.readOptions(c)
 	if s.kind == twinKind {
@@ -152,7 +152,7 @@ func duration(opts *options.Reader, name string, def, least int64) int64 {
 
 func (s *source) check() error {
 	if !s.Bounded() && !s.paced {
-		return sqlerr.New(sqlerr.InvalidParameterValue, `a generator needs option "rate" or "rows"`).
+		return sqlerr.Invalid(`a generator needs option "rate" or "rows"`).
 			WithHint("Give rate = 1000 for an endless stream, or rows = 1000000 for one that ends. With paced = false it must end.")
 	}
 	return s.drift.check()

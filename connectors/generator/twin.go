@@ -37,7 +37,7 @@ func (s *source) replay(c connectors.Config) (connectors.Source, error) {
 	}
 	var err error
 	if m.model, err = ml.Decode(c.Memo); err != nil {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the generator has no model to replay: %v", err)
+		return nil, sqlerr.Invalid("the generator has no model to replay: %v", err)
 	}
 	if s.model = m; m.follows {
 		return newFollower(s, c), s.offer(c)

@@ -54,7 +54,7 @@ func newSource(c connectors.Config) (connectors.Source, error) {
 	case err != nil:
 		return nil, err
 	case s.relation == "" || s.schema == "" || strings.ContainsRune(s.relation+s.schema, 0):
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `the options "relation" and "schema" must be names`)
+		return nil, sqlerr.Invalid(`the options "relation" and "schema" must be names`)
 	case len(c.Key) > 0:
 		return nil, sqlerr.Unsupported("a PRIMARY KEY on a headwater source", "Leave it out: the source is told of every row that goes. CREATE INDEX makes look-ups fast.")
 	case c.Memo == nil:

@@ -73,7 +73,7 @@ func readLogin(r *options.Reader) (sasl.Mechanism, error) {
 	case mechanism == "" && user == "" && password == "":
 		return nil, nil
 	case mechanism == "" || user == "" || password == "":
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `options "sasl", "username" and "password" must be given together`).
+		return nil, sqlerr.Invalid(`options "sasl", "username" and "password" must be given together`).
 			WithHint("sasl is one of: plain, scram-sha-256, scram-sha-512.")
 	case mechanism == "plain":
 		return plain.Auth{User: user, Pass: password}.AsMechanism(), nil

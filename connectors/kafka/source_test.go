@@ -385,3 +385,27 @@ func TestOnePartitionOnSeveralCores(t *testing.T) {
 		}
 	}
 }
+
+func TestAPartitionThatIsAheadWaitsAndSaysWhenItHasMore(t *testing.T) {
+	c := newCluster(t, 2)
+	for partition := range int32(2) {
+		c.produce(c.client(), partition, messages(1, 2, 3, 4, 5)...)
+	}
+	var mu sync.Mutex
+	var got []string
+	req := request(2, c.span(0, 0, 5), c.span(1, 0, 5))
+	req.Ahead = func(name string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return name == c.partition(0) && len(got) < 3
+	}
+	must(t, c.source(nil).Read(c.ctx, req, func(chunk *connectors.Chunk) error {
+		mu.Lock()
+		defer mu.Unlock()
+		got = append(got, fmt.Sprint(strings.TrimPrefix(chunk.Partition, c.topic), "@", chunk.Next.Offset, " ", chunk.More))
+		return nil
+	}))
+	if want := []string{"/1@2 true", "/1@4 true", "/1@5 false", "/0@2 true", "/0@4 true", "/0@5 false"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

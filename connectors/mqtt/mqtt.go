@@ -35,7 +35,7 @@ func init() {
 const maxString = 65535
 
 // errBadURL does not show the URL, which may hold a password.
-var errBadURL = invalid(`option "url" must be mqtt://host:port or mqtts://host:port`)
+var errBadURL = sqlerr.Invalid(`option "url" must be mqtt://host:port or mqtts://host:port`)
 
 // endpoint is a broker, and who connects to it.
 type endpoint struct {
@@ -63,18 +63,18 @@ func readEndpoint(c connectors.Config) (e endpoint, err error) {
 		return e, err
 	}
 	if e.clientID == "" || !isString(e.clientID) || !isString(e.username) || len(e.password) > maxString {
-		return e, invalid(`options "client_id", "username" and "password" must be plain text of 1 to %d bytes`, maxString)
+		return e, sqlerr.Invalid(`options "client_id", "username" and "password" must be plain text of 1 to %d bytes`, maxString)
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "mqtt" && u.Scheme != "mqtts" || u.Hostname() == "" || len(u.Path) > 1 || u.RawQuery != "" || u.Fragment != "" {
 		return e, errBadURL
 	}
 	if u.User != nil {
-		return e, invalid(`option "url" must hold no user name or password`).WithHint("Give them as the options username and password.")
+		return e, sqlerr.Invalid(`option "url" must hold no user name or password`).WithHint("Give them as the options username and password.")
 	}
 	if u.Scheme == "mqtts" && e.tls == nil {
 		if !r.Bool("tls", true) {
-			return e, invalid(`option "tls" is false, and the URL asks for TLS`)
+			return e, sqlerr.Invalid(`option "tls" is false, and the URL asks for TLS`)
 		}
 		e.tls = tlsoptions.Default()
 	}
@@ -87,10 +87,6 @@ func readEndpoint(c connectors.Config) (e endpoint, err error) {
 	}
 	e.address = net.JoinHostPort(u.Hostname(), port)
 	return e, nil
-}
-
-func invalid(format string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
 }
 
 func isString(s string) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/connectors/format"
 	"github.com/headwater-sql/headwater/sql/column"
+	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
 // sink publishes each change, and is done with it when the broker has acknowledged it. A
@@ -40,7 +41,7 @@ func newSink(c connectors.Config) (connectors.Sink, error) {
 	}
 	if !c.AppendOnly && r.Choice("envelope", "", "debezium", "upsert") != "debezium" {
 		if key, _ := format.KeyColumns(c.Fields, r.String("key", "")); !s.topic.takes(key) {
-			return nil, invalid("an MQTT message has no key but its topic, so the topic must take the key's columns and no others").
+			return nil, sqlerr.Invalid("an MQTT message has no key but its topic, so the topic must take the key's columns and no others").
 				WithHint("Write them in braces, as in topic = 'plant/{machine}/state', or give envelope = 'debezium'.")
 		}
 	}

@@ -28,14 +28,14 @@ func parseTemplate(text string, fields []types.Field) (*template, error) {
 	for rest := text; ; {
 		before, after, more := strings.Cut(rest, "{")
 		if strings.ContainsAny(before, "+#}") || !isString(before) {
-			return nil, invalid("cannot publish to topic %q: it must be plain text without +, # or a lone brace", text)
+			return nil, sqlerr.Invalid("cannot publish to topic %q: it must be plain text without +, # or a lone brace", text)
 		}
 		if t.texts = append(t.texts, before); !more {
 			return t, nil
 		}
 		name, after, closed := strings.Cut(after, "}")
 		if !closed || name == "" || strings.ContainsAny(name, "{,") {
-			return nil, invalid("cannot publish to topic %q: each { must be followed by one column's name and }", text)
+			return nil, sqlerr.Invalid("cannot publish to topic %q: each { must be followed by one column's name and }", text)
 		}
 		named, err := format.KeyColumns(fields, name)
 		if err != nil {

@@ -54,14 +54,14 @@ func Read(r *options.Reader, defaults Server) (Server, error) {
 	}
 	switch {
 	case s.Host == "" || s.user == "" || s.Database == "":
-		return s, invalid(`the options must give a host, a database and a user, in "url" or on their own`).
+		return s, sqlerr.Invalid(`the options must give a host, a database and a user, in "url" or on their own`).
 			WithHint("For example: url = 'postgres://ann@db.example.com/shop'.")
 	case strings.ContainsAny(s.Host, `/\,@ `):
-		return s, invalid("the host must be one name or address; sockets in the file system cannot be used")
+		return s, sqlerr.Invalid("the host must be one name or address; sockets in the file system cannot be used")
 	case strings.ContainsRune(s.user+s.Database+s.password, 0):
-		return s, invalid("the database, the user and the password cannot hold a zero byte")
+		return s, sqlerr.Invalid("the database, the user and the password cannot hold a zero byte")
 	case s.tls != nil && s.sslMode != "" && s.sslMode != "verify-full":
-		return s, invalid("the options that start with tls mean sslmode = 'verify-full', not '%s'", s.sslMode)
+		return s, sqlerr.Invalid("the options that start with tls mean sslmode = 'verify-full', not '%s'", s.sslMode)
 	case s.tls != nil:
 		s.sslMode = "verify-full"
 	}
@@ -73,7 +73,7 @@ func parseURL(text string, s Server) (Server, error) {
 	if text == "" {
 		return s, nil
 	}
-	bad := invalid(`option "url" must look like postgres://user:password@host:port/database`).
+	bad := sqlerr.Invalid(`option "url" must look like postgres://user:password@host:port/database`).
 		WithHint("Write characters such as @, / and # in a password as %%40, %%2F and %%23, or use the option \"password\".")
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" || u.Fragment != "" || strings.Contains(u.EscapedPath(), "@") {
@@ -91,7 +91,7 @@ func parseURL(text string, s Server) (Server, error) {
 	query, err := url.ParseQuery(u.RawQuery)
 	s.sslMode = query.Get("sslmode")
 	if query.Del("sslmode"); err != nil || len(query) > 0 || s.sslMode != "" && !slices.Contains(sslModes, s.sslMode) {
-		return s, invalid(`the only parameter that option "url" takes is sslmode, which is one of: %s`, strings.Join(sslModes, ", "))
+		return s, sqlerr.Invalid(`the only parameter that option "url" takes is sslmode, which is one of: %s`, strings.Join(sslModes, ", "))
 	}
 	return s, nil
 }
@@ -145,8 +145,4 @@ func Explain(ctx context.Context, action string, err error) error {
 		}
 	}
 	return sqlerr.New(code, "cannot %s: %s", action, cause)
-}
-
-func invalid(text string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, text, args...)
 }

@@ -27,10 +27,6 @@ func (s server) explain(ctx context.Context, table string, err error) error {
 	return err
 }
 
-func invalid(text string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, text, args...)
-}
-
 // query runs one statement with parameters and results as text.
 func query(ctx context.Context, conn *pgconn.PgConn, sql string, args ...string) ([][][]byte, error) {
 	values := make([][]byte, len(args))

@@ -70,9 +70,9 @@ func newSink(c connectors.Config) (connectors.Sink, error) {
 	case err != nil:
 		return nil, err
 	case len(c.Fields) == 0:
-		return nil, invalid("the sink has no columns")
+		return nil, sqlerr.Invalid("the sink has no columns")
 	case !c.AppendOnly && s.key == nil:
-		return nil, invalid("the sink's rows can be updated or deleted, and it has no key to find them by").
+		return nil, sqlerr.Invalid("the sink's rows can be updated or deleted, and it has no key to find them by").
 			WithHint("Give key = 'a, b', the columns of the table's primary key.")
 	}
 	return s, nil

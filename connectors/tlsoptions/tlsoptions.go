@@ -30,24 +30,24 @@ func Read(r *options.Reader, prefix string) (*tls.Config, error) {
 	implied := hasCA || hasCert || hasKey
 	switch wanted := r.Bool(name, implied); {
 	case !wanted && implied:
-		return nil, invalid("option %q is false, so certificates and keys are of no use", name)
+		return nil, sqlerr.Invalid("option %q is false, so certificates and keys are of no use", name)
 	case !wanted:
 		return nil, nil
 	case hasCert != hasKey:
-		return nil, invalid("options %q and %q must be given together", name+"_cert", name+"_key")
+		return nil, sqlerr.Invalid("options %q and %q must be given together", name+"_cert", name+"_key")
 	}
 
 	config := Default()
 	if hasCA {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(unindent(ca)) {
-			return nil, invalid("option %q holds no certificate", name+"_ca").WithHint(pemHint)
+			return nil, sqlerr.Invalid("option %q holds no certificate", name+"_ca").WithHint(pemHint)
 		}
 	}
 	if hasCert {
 		pair, err := tls.X509KeyPair(unindent(cert), unindent(key))
 		if err != nil {
-			return nil, invalid("options %q and %q are not a certificate and its unencrypted key: %s",
+			return nil, sqlerr.Invalid("options %q and %q are not a certificate and its unencrypted key: %s",
 				name+"_cert", name+"_key", strings.TrimPrefix(err.Error(), "tls: ")).WithHint(pemHint)
 		}
 		config.Certificates = []tls.Certificate{pair}
@@ -64,8 +64,4 @@ func unindent(text string) (pem []byte) {
 		pem = append(append(pem, strings.TrimSpace(line)...), '\n')
 	}
 	return pem
-}
-
-func invalid(format string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
 }

@@ -33,14 +33,14 @@ func newEngine(host connectors.Host, given *options.Reader) (_ engines.Remote, e
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `option "url" must be the JobManager's address, such as 'http://localhost:8081', without a password`)
+		return nil, sqlerr.Invalid(`option "url" must be the JobManager's address, such as 'http://localhost:8081', without a password`)
 	}
 	e.url = strings.TrimSuffix(u.String(), "/")
 	if e.exchange, err = exchange.Parse(host, place); err != nil {
 		return nil, err
 	}
 	if (e.state == "") == (e.exchange.Folder == "") {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `option "state" goes with an exchange in Kafka, and only with that`).
+		return nil, sqlerr.Invalid(`option "state" goes with an exchange in Kafka, and only with that`).
 			WithHint("It is where Flink keeps checkpoints, such as 's3://bucket/headwater'. An exchange that is a folder holds them itself.")
 	}
 	return e, nil

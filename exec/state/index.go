@@ -168,10 +168,13 @@ func (x *Index) compact() {
 	x.arena, x.garbage = fresh, 0
 }
 
-// Reset forgets every key. It keeps the memory, unless that is far more than
-// the keys needed: clearing it would then make every small use slow.
+// Oversized reports whether a hash table is far larger than its last use needed. Clearing
+// it for reuse would then make every small use slow.
+func Oversized(buckets, keys int) bool { return buckets > 64*(keys+8) }
+
+// Reset forgets every key. It keeps the memory, unless that is [Oversized].
 func (x *Index) Reset() {
-	if len(x.buckets) > 64*(len(x.keys)+8) {
+	if Oversized(len(x.buckets), len(x.keys)) {
 		*x = Index{}
 		return
 	}

@@ -77,7 +77,7 @@ func (p pushes) push(req *http.Request) (none flow.Receipt, err error) {
 	}
 	key := req.Header.Get("Idempotency-Key")
 	if len(key) > maxKeyBytes || types.CheckText([]byte(key)) != nil {
-		return none, sqlerr.New(sqlerr.InvalidParameterValue, "Idempotency-Key must be text of at most %d bytes", maxKeyBytes)
+		return none, sqlerr.Invalid("Idempotency-Key must be text of at most %d bytes", maxKeyBytes)
 	}
 	media, parameters, _ := mime.ParseMediaType(req.Header.Get("Content-Type")) // without one, the source's options hold
 	if strings.HasPrefix(media, "multipart/") {

@@ -19,7 +19,7 @@ func (s *sqlSession) backup(ctx context.Context, stmt *ast.Backup) error {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied to make a backup").WithHint("Only superusers and members of hw_admin may.")
 	}
 	if stmt.Directory == "" {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "BACKUP needs the name of a folder")
+		return sqlerr.Invalid("BACKUP needs the name of a folder")
 	}
 	folder, err := file.OpenPrivateFolder(s.host, stmt.Directory)
 	if err != nil {

@@ -96,7 +96,7 @@ func (e editor) withOptions(role *catalog.Object, given ast.RoleOptions) (*catal
 	a.Login, a.Superuser, a.Inherit = *cmp.Or(given.Login, &a.Login), *cmp.Or(given.Superuser, &a.Superuser), *cmp.Or(given.Inherit, &a.Inherit)
 	a.CreateRole, a.CreateDatabase = *cmp.Or(given.CreateRole, &a.CreateRole), *cmp.Or(given.CreateDatabase, &a.CreateDatabase)
 	if a.ConnectionLimit = *cmp.Or(given.ConnectionLimit, &a.ConnectionLimit); a.ConnectionLimit < -1 {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid connection limit: %d", a.ConnectionLimit)
+		return nil, sqlerr.Invalid("invalid connection limit: %d", a.ConnectionLimit)
 	}
 	if given.ValidUntil != nil {
 		until := column.NewVector(types.Timestamptz.Type())

@@ -138,7 +138,7 @@ func (s *sqlSession) become(setting, name string) error {
 	if changes[setting] = name; setting == sessionAuthorization || name != "none" {
 		o := c.Role(name)
 		if o == nil {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", name)
+			return sqlerr.Invalid("role %q does not exist", name)
 		}
 		allowed := c.IsMember(sessionRole, o.ID) || c.IsSuperuser(sessionRole)
 		if role = o.ID; setting == sessionAuthorization {

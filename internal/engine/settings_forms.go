@@ -150,7 +150,7 @@ func parsePath(text string) (path []string, err error) {
 	for rest := strings.TrimSpace(text); rest != ""; {
 		entry := pathEntry.FindStringSubmatch(rest)
 		if entry == nil {
-			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "search_path": %q`, text).WithDetail("List syntax is invalid.")
+			return nil, sqlerr.Invalid(`invalid value for parameter "search_path": %q`, text).WithDetail("List syntax is invalid.")
 		}
 		path, rest = append(path, strings.ReplaceAll(entry[1], `""`, `"`)+strings.ToLower(entry[2])), rest[len(entry[0]):]
 	}

@@ -142,7 +142,7 @@ func (s *setting) accept(text string) (string, error) {
 	value, err := s.form.read(text)
 	switch {
 	case errors.Is(err, errInvalidSetting):
-		return "", sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for parameter %q: %q", s.name, text).WithHint("It takes %s.", s.form.wanted)
+		return "", sqlerr.Invalid("invalid value for parameter %q: %q", s.name, text).WithHint("It takes %s.", s.form.wanted)
 	case errors.Is(err, errUnsupportedSetting), err == nil && s.only && value != s.initial:
 		return "", sqlerr.Unsupported(s.name+" = "+strconv.Quote(text), "Leave it at "+strconv.Quote(s.initial)+".")
 	}

@@ -211,7 +211,7 @@ func (rel *relation) logFor(from Durable) (logProgress, error) {
 	case from.After != nil && (log == nil || *from.After < log.Start):
 		return logProgress{}, expired("epoch %d is not in the log of %s %q: either that was before its first durable subscription, or %s", *from.After, o.Kind, o.Name, why)
 	case from.After != nil && *from.After > r.epoch:
-		return logProgress{}, sqlerr.New(sqlerr.InvalidParameterValue, "epoch %d has not happened yet", *from.After)
+		return logProgress{}, sqlerr.Invalid("epoch %d has not happened yet", *from.After)
 	default:
 		return *log, nil
 	}

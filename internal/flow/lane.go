@@ -18,7 +18,6 @@ import (
 // the source positions that it came from, so each row is numbered once, whatever crashes.
 // Its methods are safe for concurrent use.
 type Lane struct {
-	ID plan.ID
 	// Fields are the columns of its rows. Partial is the tail of a fragment that ends in a partial aggregate.
 	Fields  []types.Field
 	Partial *plan.Plan

@@ -57,7 +57,7 @@ type LaneCounts struct {
 }
 
 func newShipment(r *Runtime, o *catalog.Object, fields []types.Field, tail *plan.Plan) (s *shipment, err error) {
-	s = &shipment{runtime: r, object: o, lane: &Lane{ID: o.ID, Fields: fields, Partial: tail, runtime: r}, watermark: plan.Beginning, sealed: plan.Beginning}
+	s = &shipment{runtime: r, object: o, lane: &Lane{Fields: fields, Partial: tail, runtime: r}, watermark: plan.Beginning, sealed: plan.Beginning}
 	if s.lane.outbox, err = state.OpenOutbox(r.store, o.ID); err != nil {
 		return nil, err
 	}

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"time"
-
-	"github.com/headwater-sql/headwater/sql/types"
 )
 
 // Language is what a function that is not built in is written in.
@@ -71,7 +69,6 @@ func NewModule(code []byte) *Module {
 
 // Fold is an aggregate that is made of scalar functions, as CREATE AGGREGATE gives them.
 type Fold struct {
-	State types.Type
 	// Initial is a constant.
 	Initial *Expr
 	// Step reads the state and then the arguments, Combine two states, and Final one. Combine may be nil.

@@ -54,7 +54,7 @@ func (r *Reader) String(name, def string) string {
 func (r *Reader) Required(name string) string {
 	value, _ := r.Lookup(name)
 	if value == "" {
-		r.fail(sqlerr.New(sqlerr.InvalidParameterValue, "option %q is required", name))
+		r.fail(sqlerr.Invalid("option %q is required", name))
 	}
 	return value
 }
@@ -105,7 +105,7 @@ func Parse[T any](r *Reader, name string, def T, want string, parse func(string)
 	}
 	value, ok := parse(text)
 	if !ok {
-		r.fail(sqlerr.New(sqlerr.InvalidParameterValue, "invalid value %q for option %q: it must be %s", text, name, want))
+		r.fail(sqlerr.Invalid("invalid value %q for option %q: it must be %s", text, name, want))
 		return def
 	}
 	return value
@@ -113,7 +113,7 @@ func Parse[T any](r *Reader, name string, def T, want string, parse func(string)
 
 // Refuse reports that an option, given or not, will not do, and why.
 func (r *Reader) Refuse(name, reason string) {
-	r.fail(sqlerr.New(sqlerr.InvalidParameterValue, "invalid option %q: %s", name, reason))
+	r.fail(sqlerr.Invalid("invalid option %q: %s", name, reason))
 }
 
 func (r *Reader) fail(err error) {
@@ -130,7 +130,7 @@ func (r *Reader) Err() error {
 		if r.known[name] {
 			continue
 		}
-		err := sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", name)
+		err := sqlerr.Invalid("unknown option %q", name)
 		if len(r.known) == 0 {
 			return err.WithHint("There are no options here.")
 		}

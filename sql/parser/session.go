@@ -110,7 +110,7 @@ func (c *converter) zoneOffset(interval *pg.TypeCast) string {
 	case err != nil:
 		c.fail(pos, sqlerr.From(err))
 	case span.Months != 0 || span.Days != 0:
-		c.fail(pos, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "TimeZone": "INTERVAL '%s'"`, text).
+		c.fail(pos, sqlerr.Invalid(`invalid value for parameter "TimeZone": "INTERVAL '%s'"`, text).
 			WithDetail("Cannot specify months or days in time zone interval."))
 	}
 	seconds := span.Micros / 1e6

@@ -33,6 +33,9 @@ func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// Invalid is New for a value that an option or a parameter cannot have.
+func Invalid(format string, args ...any) *Error { return New(InvalidParameterValue, format, args...) }
+
 // Unsupported reports valid SQL that Headwater cannot run. The hint says what
 // to do instead.
 func Unsupported(what, hint string) *Error {

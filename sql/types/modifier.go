@@ -97,7 +97,7 @@ func (k Kind) Limit(numbers ...int32) (Type, error) {
 		return Type{}, sqlerr.New(sqlerr.SyntaxError, `type modifier is not allowed for type "%s"`, k.Name())
 	}
 	if !valid {
-		return Type{}, sqlerr.New(sqlerr.InvalidParameterValue, "invalid modifier for type %s", k)
+		return Type{}, sqlerr.Invalid("invalid modifier for type %s", k)
 	}
 	return t, nil
 }

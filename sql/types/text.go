@@ -111,7 +111,7 @@ func parseHex(dst, digits []byte) ([]byte, error) {
 			continue
 		case nibble < 0:
 			r, _ := utf8.DecodeRune(digits[i:])
-			return dst[:start], sqlerr.New(sqlerr.InvalidParameterValue, `invalid hexadecimal digit: "%s"`, excerpt([]byte(string(r))))
+			return dst[:start], sqlerr.Invalid(`invalid hexadecimal digit: "%s"`, excerpt([]byte(string(r))))
 		case half:
 			dst[len(dst)-1] |= byte(nibble)
 		default:
@@ -120,7 +120,7 @@ func parseHex(dst, digits []byte) ([]byte, error) {
 		half = !half
 	}
 	if half {
-		return dst[:start], sqlerr.New(sqlerr.InvalidParameterValue, "invalid hexadecimal data: odd number of digits")
+		return dst[:start], sqlerr.Invalid("invalid hexadecimal data: odd number of digits")
 	}
 	return dst, nil
 }

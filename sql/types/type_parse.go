@@ -61,7 +61,7 @@ func ParseType(text string) (Type, error) {
 func floatOfBits(t Type) (Type, error) {
 	switch {
 	case t.Precision < 1 || t.Precision > 53:
-		return Type{}, sqlerr.New(sqlerr.InvalidParameterValue, "precision for type float must be between 1 and 53 bits")
+		return Type{}, sqlerr.Invalid("precision for type float must be between 1 and 53 bits")
 	case t.Precision > 24:
 		return t.Kind.Type(), nil
 	case t.Kind.IsArray():

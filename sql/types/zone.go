@@ -51,7 +51,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if zone := namedZone(name); zone != nil {
 		return zone, nil
 	}
-	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for parameter "TimeZone": "%s"`, excerpt([]byte(name))).
+	return nil, sqlerr.Invalid(`invalid value for parameter "TimeZone": "%s"`, excerpt([]byte(name))).
 		WithHint("Use a name such as UTC or Europe/Berlin.")
 }
 
@@ -77,7 +77,7 @@ func FindZone(name []byte) (*time.Location, error) {
 			return zone, nil
 		}
 	}
-	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, excerpt(name))
+	return nil, sqlerr.Invalid(`time zone "%s" not recognized`, excerpt(name))
 }
 
 // abbreviatedZones leaves out those, such as IST, that are read differently in

@@ -174,7 +174,7 @@ func newPartWriter(p format.Part) (format.PartWriter, error) {
 	case w.schema != "" && p.Debezium:
 		err = sqlerr.Unsupported(`envelope = 'debezium' in a sink with the option "schema"`, "Give a registry, and let the sink make the schema.")
 	case w.schema == "" && name != "":
-		err = sqlerr.New(sqlerr.InvalidParameterValue, "option %q needs the option %q", p.Option("message"), p.Option("schema"))
+		err = sqlerr.Invalid("option %q needs the option %q", p.Option("message"), p.Option("schema"))
 	case w.schema == "" && p.IsKey:
 		w.schema, err = schemaFor("Key", p.Fields, false)
 	case w.schema == "":

@@ -54,11 +54,11 @@ func readClient(r *options.Reader) (*client, error) {
 	case err != nil:
 		return nil, err
 	case list == "" && (user != "" || password != "" || tlsConfig != nil):
-		return nil, invalid(`options that start with registry_ need the option "registry"`)
+		return nil, sqlerr.Invalid(`options that start with registry_ need the option "registry"`)
 	case list == "":
 		return nil, nil
 	case user == "" && password != "":
-		return nil, invalid(`option "registry_password" needs "registry_user"`)
+		return nil, sqlerr.Invalid(`option "registry_password" needs "registry_user"`)
 	}
 	c := &client{http: &http.Client{
 		Timeout: requestTimeout,
@@ -69,10 +69,10 @@ func readClient(r *options.Reader) (*client, error) {
 	for address := range strings.SplitSeq(list, ",") {
 		u, err := url.Parse(strings.TrimSpace(address))
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" {
-			return nil, invalid(`option "registry" must be an http:// or https:// URL, or several with commas between them`)
+			return nil, sqlerr.Invalid(`option "registry" must be an http:// or https:// URL, or several with commas between them`)
 		}
 		if tlsConfig != nil && u.Scheme != "https" {
-			return nil, invalid(`the options for TLS need a "registry" that starts with https://`)
+			return nil, sqlerr.Invalid(`the options for TLS need a "registry" that starts with https://`)
 		}
 		s := server{user: u.User}
 		if user != "" {

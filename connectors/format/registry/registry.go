@@ -77,7 +77,7 @@ func ReadOrigin(p format.Part, language Language) (o *Origin, err error) {
 		return nil, err
 	}
 	if o.client == nil && o.Inline == "" {
-		return nil, invalid(`%s = '%s' needs the option "registry" or the option %q`,
+		return nil, sqlerr.Invalid(`%s = '%s' needs the option "registry" or the option %q`,
 			p.Option("format"), strings.ToLower(string(language)), p.Option("schema"))
 	}
 	return o, nil
@@ -89,9 +89,9 @@ func (o *Origin) Framed() bool { return o.client != nil }
 // BadSchema returns the error of a reader's or a sink's schema that cannot be used.
 func (o *Origin) BadSchema(cause error) error {
 	if o.Inline != "" {
-		return invalid("option %q cannot be used: %v", o.part.Option("schema"), cause)
+		return sqlerr.Invalid("option %q cannot be used: %v", o.part.Option("schema"), cause)
 	}
-	return invalid("the schema of subject %q cannot be used: %v", o.subject, cause)
+	return sqlerr.Invalid("the schema of subject %q cannot be used: %v", o.subject, cause)
 }
 
 // ReaderSchema returns the reader's schema, whose Text is empty if none is known yet.
@@ -136,7 +136,7 @@ func (o *Origin) FindReaderSchema(ctx context.Context) (s Schema, memo string, e
 }
 
 func (o *Origin) noSubject() error {
-	return invalid("option %q is required, since there is no one topic to name it after", o.part.Option("subject"))
+	return sqlerr.Invalid("option %q is required, since there is no one topic to name it after", o.part.Option("subject"))
 }
 
 func (o *Origin) checkLanguage(e entry) error {
@@ -260,8 +260,4 @@ func (c *Cache[T]) fetch(ctx context.Context, id uint32) (found compiled[T], err
 		found.err = fmt.Errorf("schema %d cannot be used: %w", id, err)
 	}
 	return found, nil
-}
-
-func invalid(text string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, text, args...)
 }
