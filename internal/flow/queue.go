@@ -33,7 +33,7 @@ type queue struct {
 	lingerUntil time.Time
 }
 
-func (q *queue) open(r *Runtime) {
+func (q *queue) openQueue(r *Runtime) {
 	q.runtime, q.chunks, q.room, q.freed = r, make(chan chunk, queuedChunks), min(r.shares.epoch, mostQueuedBytes), make(chan struct{}, 1)
 }
 

@@ -49,7 +49,7 @@ func TestQueueIsBoundedByBytes(t *testing.T) {
 func TestOnlyABacklogLingers(t *testing.T) {
 	h := newHarness(t, Config{})
 	var q queue
-	q.open(h.Runtime)
+	q.openQueue(h.Runtime)
 	taken := func(rows int, more ...bool) (n int) {
 		for _, m := range more {
 			h.check(q.enqueue(h.ctx, chunk{batch: batchOf(pair{1, 2}), more: m}))

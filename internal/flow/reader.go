@@ -115,7 +115,7 @@ func (e *edition) newReader(d demand, shared bool, work func(context.Context, *r
 	s := e.source
 	ctx, stop := context.WithCancel(s.runtime.life)
 	rd := &reader{edition: e, demand: d, shared: shared, stop: stop, done: make(chan struct{})}
-	rd.queue.open(s.runtime)
+	rd.openQueue(s.runtime)
 	rd.spare.New = func() any { return newBatch(e.object, d.wanted) }
 	s.runtime.background.Go(func() {
 		defer s.runtime.wake()
