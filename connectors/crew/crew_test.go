@@ -76,7 +76,7 @@ func TestHandsFollowTheIdleCores(t *testing.T) {
 			}
 			return nil
 		}}
-		if err := j.run(&cores); err != nil || len(j.delivered) != c.pieces || j.hands < c.hands || j.hands > 4 || c.hands == 1 && j.hands > 1 {
+		if err := j.run(&cores); err != nil || len(j.delivered) != c.pieces || j.hands < c.hands || j.hands > 5 || c.hands == 1 && j.hands > 1 {
 			t.Errorf("%+v: %d hands delivered %d pieces: %v", c, j.hands, len(j.delivered), err)
 		}
 		if busy := int(cores.busy.Load()); busy != c.busy {

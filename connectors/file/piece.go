@@ -86,6 +86,8 @@ type piece struct {
 	offset       int64
 	final        bool
 	size         int
+	// exhausted is set if the file had no more text for now.
+	exhausted bool
 	// A piece that is alone is not cut beforehand, and ends where its decoding does.
 	alone bool
 
@@ -125,6 +127,7 @@ func (p *piece) Take(ctx context.Context, alone bool) (bool, error) {
 		}
 	}
 	p.text, p.behind, p.offset, p.final = w.text, append(p.behind[:0], w.behind...), w.offset, w.final()
+	p.exhausted = w.end != nil
 	if p.size, p.alone = len(w.text), alone; !alone {
 		if !p.final || p.size > maxRecord {
 			p.size = w.whole(p.stream)
@@ -205,7 +208,7 @@ func (p *piece) Deliver(ctx context.Context) error {
 			p.behind = keepTail(p.behind, p.text[from:end])
 			last := p.final && end == len(p.text) && r.until == connectors.NoEnd
 			out.draft, part.draft, out.firstLine = part.draft, out.draft, r.line
-			out.drained = p.done && i == p.ready-1 && len(p.text) < bufferSize/2
+			out.drained = p.done && i == p.ready-1 && p.exhausted
 			if err := ctx.Err(); err != nil {
 				return err
 			} else if end == from && out.records() == 0 && p.offset+int64(end) < r.until && !last {

@@ -22,8 +22,9 @@ const (
 	partitionBytes = 1 << 20
 )
 
-// fetchWaitMillis is how long a broker keeps a fetch while it has nothing.
-const fetchWaitMillis = 500
+// fetchWaitMillis is how long a broker keeps a fetch while it has nothing. If that leaves out
+// a backlog, which will soon be due again, it is briefWaitMillis.
+const fetchWaitMillis, briefWaitMillis = 500, 1
 
 // fetcher reads partitions from the broker that leads them.
 //
@@ -129,6 +130,9 @@ func (f *fetcher) fetchRequest(cursors []*cursor) *kmsg.FetchRequest {
 	req := kmsg.NewPtrFetchRequest()
 	req.Topics, req.IsolationLevel = []kmsg.FetchRequestTopic{topic}, readCommitted
 	req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, fetchBytes, fetchWaitMillis
+	if len(cursors) < len(f.asking) {
+		req.MaxWaitMillis = briefWaitMillis
+	}
 	return req
 }
 

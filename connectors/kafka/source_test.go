@@ -16,6 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater-sql/headwater/connectors"
 	_ "github.com/headwater-sql/headwater/connectors/format/avro"
@@ -407,5 +408,19 @@ func TestAPartitionThatIsAheadWaitsAndSaysWhenItHasMore(t *testing.T) {
 	}))
 	if want := []string{"/1@2 true", "/1@4 true", "/1@5 false", "/0@2 true", "/0@4 true", "/0@5 false"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestNoBacklogWaitsOutAFetchOfIdlePartitions(t *testing.T) {
+	c := newCluster(t, 2)
+	backlog, idle, ahead := &cursor{name: "backlog"}, &cursor{name: "idle", id: 1}, true
+	f := &fetcher{reading: &reading{source: c.source(nil), layout: &layout{partitions: make([]kmsg.MetadataResponseTopicPartition, 2)}}, asking: []*cursor{backlog, idle}}
+	f.request.Ahead = func(name string) bool { return ahead && name == backlog.name }
+	for _, want := range [][2]int{{1, briefWaitMillis}, {2, fetchWaitMillis}} {
+		req := f.fetchRequest(f.due())
+		if got := [2]int{len(req.Topics[0].Partitions), int(req.MaxWaitMillis)}; got != want {
+			t.Errorf("ahead is %v: got partitions and wait %v, want %v", ahead, got, want)
+		}
+		ahead = false
 	}
 }

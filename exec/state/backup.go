@@ -79,7 +79,9 @@ func (s *Store) Backup(ctx context.Context, folder *os.Root) (m Manifest, err er
 }
 
 func (s *Store) writeRecords(ctx context.Context, to io.Writer) error {
+	s.ingestMu.Lock()
 	snapshot := s.db.NewSnapshot()
+	s.ingestMu.Unlock()
 	defer snapshot.Close()
 	// A snapshot can show a commit before its sync, and a backup must hold none that a crash undoes.
 	if err := cmp.Or(s.db.LogData(nil, pebble.Sync), s.disk.err()); err != nil {

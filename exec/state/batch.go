@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/cockroachdb/pebble"
 )
@@ -133,12 +135,16 @@ func (b *Batch) Commit() error {
 // write stores a large batch as tables. A small one goes to the log, as does any while the disk is
 // short of room, for only the log can wait.
 func (s *Store) write(all ordered) error {
-	if all.batch.size >= s.leastIngested() && !s.disk.space.full.Load() {
+	if size, space := all.batch.size, s.disk.space; size >= s.leastIngested() && !space.full.Load() && space.has(int64(size)+space.reserve) {
 		if err := s.ingest(all); !isNoSpace(err) {
 			return err
 		}
 	}
-	const overhead = 8 // of a record in the log
+	const overhead, largest = 8, 3 << 30 // of a record in the log, and of a batch that Pebble is sure to take
+	if int64(all.batch.size)+overhead*int64(all.batch.count) > largest {
+		s.disk.sever(fmt.Errorf("there is no room for a checkpoint of %d MiB: %w", all.batch.size>>20, syscall.ENOSPC))
+		return errSevered
+	}
 	log := logBatch{s.db.NewBatchWithSize(all.batch.size + overhead*all.batch.count)}
 	defer log.Close()
 	if err := all.writeTo(log); err != nil {

@@ -83,7 +83,7 @@ func (g *guardedFS) change(name string, attempt func() error) error {
 }
 
 func (g *guardedFS) create(name string, open func() (vfs.File, error)) (vfs.File, error) {
-	if isTable(name) && g.patient.Load() && g.space.hasJustRunOut() {
+	if isTable(name) && g.patient.Load() && g.space.ranOutWithin(lookEvery) {
 		time.Sleep(lookEvery)
 	}
 	var f vfs.File

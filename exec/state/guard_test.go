@@ -65,3 +65,44 @@ func TestFailureAtAnyMomentLosesNoCommit(t *testing.T) {
 		check(t, d.Close())
 	}
 }
+
+// Under a quota the lack of room shows only as tables are written, or as Pebble flushes what they overlap.
+func TestALargeCommitWaitsForRoom(t *testing.T) {
+	for _, room := range []int64{0, 1 << 20, 4<<20 + 100<<10} {
+		fs, err := disktest.New(64<<20, "/data")
+		check(t, err)
+		fs.Quota.Store(true)
+		d := &disk{t: t}
+		d.Store, err = Open("/data", Options{FS: fs, Log: quiet})
+		check(t, err)
+		d.Watch(func() {})
+		random, value, done := rand.NewChaCha8([32]byte{2}), make([]byte, 1<<10), make(chan error)
+		const records, commits = 4 << 10, 3
+		fs.Fill(room)
+		go func() {
+			var err error
+			for commit := uint64(0); commit < commits && err == nil; commit++ {
+				b := d.NewBatch()
+				for i := range uint64(records) {
+					_, _ = random.Read(value)
+					b.Set(NodePrefix.Numbered(i).Numbered(commit), value)
+				}
+				err = b.Commit()
+			}
+			done <- err
+		}()
+		for d.Stalled() == nil {
+			select {
+			case err := <-done:
+				t.Fatalf("with room for %d bytes the commits ended: %v", room, err)
+			case <-time.After(time.Millisecond):
+			}
+		}
+		fs.Clear()
+		check(t, <-done)
+		if left, _ := fs.List(d.incoming); d.count(NodePrefix) != records*commits || len(left) > 0 {
+			t.Errorf("with room for %d bytes: found %d records, and the files %v", room, d.count(NodePrefix), left)
+		}
+		check(t, d.Close())
+	}
+}

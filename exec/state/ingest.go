@@ -19,6 +19,11 @@ func (s *Store) leastIngested() int { return int(s.options.MemTableSize / 4) }
 
 // ingest has no effect unless it succeeds, or severs the disk.
 func (s *Store) ingest(all ordered) (err error) {
+	defer func() {
+		if err != nil && !isNoSpace(err) {
+			s.disk.sever(err)
+		}
+	}()
 	if err := s.disk.MkdirAll(s.incoming, 0o700); err != nil {
 		return err
 	}
@@ -35,15 +40,20 @@ func (s *Store) ingest(all ordered) (err error) {
 		group.Go(func() error { return s.writeTable(path, part) })
 	}
 	if err = group.Wait(); err == nil {
-		err = s.db.Ingest(paths)
+		err = s.takeIn(paths)
 	}
 	for i := 0; err != nil && i < len(paths); i++ {
 		_ = s.disk.Remove(paths[i]) // or else the next Open does
 	}
-	if err != nil && !isNoSpace(err) {
-		s.disk.sever(err)
-	}
 	return err
+}
+
+func (s *Store) takeIn(paths []string) error {
+	s.ingestMu.Lock()
+	defer s.ingestMu.Unlock()
+	s.disk.space.ingesting.Store(true)
+	defer s.disk.space.ingesting.Store(false)
+	return s.db.Ingest(paths)
 }
 
 // tables cuts a batch into parts of about most bytes. A family of at least least bytes gets parts of

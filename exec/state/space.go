@@ -37,6 +37,10 @@ type space struct {
 	full atomic.Bool
 	// waiting counts the writes that are waiting for room.
 	waiting atomic.Int32
+	// ingesting is set while a commit may be waiting for a flush, which fails rather than waits.
+	ingesting atomic.Bool
+	// free is the bytes that were free when that was last measured, or 0 if it cannot be told.
+	free atomic.Int64
 	// unmeasured is the bytes committed since the last look.
 	unmeasured atomic.Int64
 
@@ -65,7 +69,11 @@ func isNoSpace(err error) bool {
 // has reports whether so many bytes are free, or that cannot be told.
 func (s *space) has(bytes int64) bool {
 	usage, err := s.fs.GetDiskUsage(s.dir)
-	return err != nil || usage.TotalBytes == 0 || usage.AvailBytes >= uint64(bytes)
+	if err != nil || usage.TotalBytes == 0 {
+		return true
+	}
+	s.free.Store(max(int64(usage.AvailBytes), 1))
+	return usage.AvailBytes >= uint64(bytes)
 }
 
 // look measures the disk, and makes the ballast if that is missing and fits.
@@ -115,10 +123,10 @@ func (s *space) ranOut() {
 	s.setFull(true)
 }
 
-func (s *space) hasJustRunOut() bool {
+func (s *space) ranOutWithin(d time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return time.Since(s.ranOutAt) < lookEvery
+	return time.Since(s.ranOutAt) < d
 }
 
 func (s *space) setFull(full bool) {
@@ -146,9 +154,16 @@ func (s *Store) Full() error {
 	return s.disk.space.fullError()
 }
 
+// Room returns how large a checkpoint may grow, so that it will still find room on the disk.
+func (s *Store) Room() int64 {
+	const most = 1 << 30
+	space := s.disk.space
+	return min(max(cmp.Or(space.free.Load(), 2*most)/2, space.reserve), most)
+}
+
 // Stalled returns such an error while the disk has no room at all, so that a commit would wait.
 func (s *Store) Stalled() error {
-	if s.disk.space.waiting.Load() == 0 {
+	if space := s.disk.space; space.waiting.Load() == 0 && (!space.ingesting.Load() || !space.ranOutWithin(3*lookEvery)) {
 		return nil
 	}
 	return sqlerr.New(sqlerr.DiskFull, "nothing can be written, since the disk of the data directory is full").

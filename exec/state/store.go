@@ -69,6 +69,9 @@ type Store struct {
 	options  *pebble.Options
 	incoming string
 	tables   atomic.Uint64
+	// ingestMu is held while Pebble takes tables in. It compacts them before it shows them, so a snapshot
+	// from that moment could lack both them and what they delete.
+	ingestMu sync.Mutex
 
 	closing  chan struct{}
 	watchers sync.WaitGroup

@@ -65,7 +65,7 @@ func (r *Runtime) boundMemory() error {
 		}
 		return nil
 	}
-	if r.dirtyBytes() <= r.shares.unsaved {
+	if r.dirtyBytes() <= min(r.shares.unsaved, r.store.Room()) {
 		return nil
 	}
 	r.checkpoints.request()

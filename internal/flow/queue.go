@@ -54,11 +54,7 @@ func (q *queue) enqueue(ctx context.Context, c chunk) error {
 	}
 	q.rows.Add(int64(c.batch.Rows))
 	q.expecting.Store(c.more)
-	err := send(ctx, q.runtime, q.chunks, c)
-	if err == nil && c.more {
-		q.runtime.gate.Pass(ctx)
-	}
-	return err
+	return send(ctx, q.runtime, q.chunks, c)
 }
 
 // dequeued is called for each chunk that is received.

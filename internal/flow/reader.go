@@ -220,6 +220,9 @@ func (rd *reader) readChunks(ctx context.Context, at partitions, until func(name
 		}
 		rd.race.advance(c.partition, c.reached.Watermark, count, c.more, time.Now())
 		rd.trouble.Store(nil)
+		if c.more && (rd.shared || rd.replays) { // a query's rows do not wait for an epoch
+			rd.runtime.gate.Pass(ctx)
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		at[raw.Partition] = c.reached

@@ -103,6 +103,12 @@ func (d *Disk) ReuseForWrite(old, name string) (vfs.File, error) {
 	return &file{File: f, disk: d, name: name, extent: d.move(old, name)}, nil
 }
 
+// Link implements vfs.FS. The room goes with the new name, since Pebble removes the old one.
+func (d *Disk) Link(old, name string) error {
+	d.move(old, name)
+	return d.MemFS.Link(old, name)
+}
+
 // Rename implements vfs.FS.
 func (d *Disk) Rename(old, name string) error {
 	d.move(old, name)
