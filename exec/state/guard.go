@@ -31,7 +31,8 @@ type guardedFS struct {
 	patient atomic.Bool
 	failure atomic.Pointer[sqlerr.Error]
 	// memory has the files that were made after the disk was severed.
-	memory *vfs.MemFS
+	memory   *vfs.MemFS
+	courtesy courtesy
 }
 
 var errSevered = errors.New("the disk has failed")
@@ -92,7 +93,7 @@ func (g *guardedFS) create(name string, open func() (vfs.File, error)) (vfs.File
 		return err
 	})
 	if err == nil {
-		return &guardedFile{File: f, fs: g, name: name}, nil
+		return &guardedFile{File: f, fs: g, name: name, background: isTable(name) && g.PathBase(g.PathDir(name)) != incomingFolder}, nil
 	}
 	if errors.Is(err, errSevered) {
 		return g.memory.Create(g.PathBase(name))
@@ -156,6 +157,8 @@ type guardedFile struct {
 	vfs.File
 	fs   *guardedFS
 	name string
+	// background is set for a table of a flush or a compaction.
+	background bool
 }
 
 // tell returns what Pebble may learn of an error.
@@ -167,6 +170,9 @@ func (f *guardedFile) tell(err error) error {
 }
 
 func (f *guardedFile) Write(p []byte) (int, error) {
+	if f.background {
+		f.fs.courtesy.pause()
+	}
 	written := 0
 	err := f.fs.change(f.name, func() error {
 		n, err := f.File.Write(p[written:])

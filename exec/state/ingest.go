@@ -14,6 +14,8 @@ import (
 // Through Pebble's log a record is written twice, and a restart has to read it again. So a large batch is
 // written as tables, on all cores, and Pebble takes those in with one atomic change of its manifest.
 
+const incomingFolder = "incoming"
+
 // leastIngested returns the size from which a batch would not share a memtable with many others anyway.
 func (s *Store) leastIngested() int { return int(s.options.MemTableSize / 4) }
 

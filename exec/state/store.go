@@ -129,7 +129,7 @@ func openStore(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, disk: disk, options: options.EnsureDefaults(), incoming: opts.FS.PathJoin(dir, "incoming"), closing: make(chan struct{})}
+	s := &Store{db: db, disk: disk, options: options.EnsureDefaults(), incoming: opts.FS.PathJoin(dir, incomingFolder), closing: make(chan struct{})}
 	if err := opts.FS.RemoveAll(s.incoming); err != nil { // what a crash has left
 		return nil, errors.Join(err, db.Close())
 	}

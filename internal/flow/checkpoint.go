@@ -94,12 +94,12 @@ func (r *Runtime) scheduleCheckpoint(timer *time.Timer) error {
 		timer.Reset(wait)
 		return nil
 	}
-	return r.beginCheckpoint()
+	return r.beginCheckpoint(c.wanted > c.begun)
 }
 
 // beginCheckpoint copies all that has changed into one batch, and has it written
 // while epochs go on.
-func (r *Runtime) beginCheckpoint() error {
+func (r *Runtime) beginCheckpoint(awaited bool) error {
 	c := &r.checkpoints
 	c.started = time.Now()
 	if r.uplink != nil {
@@ -143,7 +143,7 @@ func (r *Runtime) beginCheckpoint() error {
 	saveRows, dropped, erased := r.rows.BeginSave(), c.dropped, c.erased
 	c.begun, c.dirty, c.created, c.dropped, c.erased = c.begun+1, unfinished, nil, nil, nil
 	c.stalled = time.Since(c.started)
-	r.background.Go(func() {
+	write := func() {
 		saveRows(b)
 		for _, id := range dropped {
 			b.Delete(state.CatalogKey(id))
@@ -152,7 +152,12 @@ func (r *Runtime) beginCheckpoint() error {
 			b.DeletePrefix(state.ObjectPrefix(id))
 		}
 		c.done <- b.Commit()
-	})
+	}
+	if awaited {
+		r.background.Go(write)
+	} else {
+		r.background.Go(func() { r.store.GiveWay(write) })
+	}
 	return nil
 }
 
@@ -200,7 +205,7 @@ func (r *Runtime) checkpointNow() error {
 	if err := r.awaitCheckpoint(); err != nil {
 		return err
 	}
-	if err := r.beginCheckpoint(); err != nil {
+	if err := r.beginCheckpoint(true); err != nil {
 		return err
 	}
 	return r.awaitCheckpoint()
