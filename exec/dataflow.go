@@ -281,11 +281,11 @@ func (d *Dataflow) shareStage(stage []int, goroutines int, sharing *Sharing) err
 	var worked atomic.Int64
 	gate := d.config.Gate
 	if gate != nil && goroutines >= runtime.GOMAXPROCS(0) {
-		gate.shut()
+		gate.Shut()
 	}
 	run := func(first int) {
 		if gate != nil {
-			defer gate.open()
+			defer gate.Open()
 		}
 		began := time.Now()
 		for i := first; i < len(d.workers); i += goroutines {

@@ -20,9 +20,11 @@ func (g *Gate) Pass(ctx context.Context) {
 	}
 }
 
-func (g *Gate) shut() { g.opened.Store(new(make(chan struct{}))) }
+// Shut holds up those who come to the gate.
+func (g *Gate) Shut() { g.opened.Store(new(make(chan struct{}))) }
 
-func (g *Gate) open() {
+// Open lets them go on.
+func (g *Gate) Open() {
 	if opened := g.opened.Swap(nil); opened != nil {
 		close(*opened)
 	}

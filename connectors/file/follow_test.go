@@ -202,6 +202,33 @@ func TestFollowWaitsForWholeRecords(t *testing.T) {
 	f.same("a replay", f.replay(), f.rows)
 }
 
+func TestFollowSaysMoreOnlyWhileRecordsAreThere(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Repeat("1,x\n", 7):         "[true true false]",
+		strings.Repeat("1,x\n", 6):         "[true false]",
+		strings.Repeat("1,x\n", 4) + "2,y": "[true false]",
+	} {
+		f := follow(t, "in/*.csv")
+		f.append("in/f.csv", "a,b\n"+text)
+		ends, err := f.list()
+		check(t, err)
+		var more []bool
+		for name := range ends {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			left := strings.Count(text, "\n")
+			err = f.read(ctx, []connectors.Range{{Partition: name, Until: connectors.NoEnd}}, func(c *connectors.Chunk, rows []string) {
+				if more, left = append(more, c.More), left-len(rows); left == 0 {
+					cancel()
+				}
+			})
+			cancel()
+		}
+		if !errors.Is(err, context.Canceled) || fmt.Sprint(more) != want {
+			t.Errorf("%q: got %v, %v; want %s", text, more, err, want)
+		}
+	}
+}
+
 func TestFollowTakesAClosedObjectWithoutItsLineEnd(t *testing.T) {
 	f := follow(t, "in/f.jsonl")
 	f.append("in/f.jsonl", `{"a":1}`)

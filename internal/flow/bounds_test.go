@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headwater-sql/headwater/catalog"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
+	"github.com/headwater-sql/headwater/tests/disktest"
 )
 
 func TestSlowSubscriberIsCutOff(t *testing.T) {
@@ -112,4 +114,32 @@ func TestStateBeyondTheBudgetIsEvictedAndStaysExact(t *testing.T) {
 	h.losePower()
 	h.check(h.Flush(h.ctx))
 	h.wantRows(histogram, pair{3, keys})
+}
+
+// Memory would allow one checkpoint of everything, and none is due.
+func TestACheckpointBeginsWhileItStillFitsOnTheDisk(t *testing.T) {
+	const free, keys = 4 << 20, 200_000
+	h, s := newHarness(t, Config{CheckpointPause: time.Hour}), newTopic(1, 0)
+	disk, err := disktest.New(16<<20, "/data")
+	h.check(err)
+	h.check(h.Close())
+	config := h.config
+	config.FS = disk
+	disk.Fill(free)
+	h.open(config)
+	perOffset := h.create(viewOf("per_offset", groupsOf(h.source(s), 1, "count")))
+	histogram := h.create(viewOf("histogram", groupsOf(perOffset, 1, "count")))
+	h.check(h.Flush(h.ctx))
+	before := h.status().Checkpoints.Count
+	s.length.Store(keys)
+	h.eventually(func() bool {
+		rows, _ := h.read(histogram)
+		return h.store.Full() != nil || slices.Equal(rows, []pair{{1, keys}})
+	})
+	if err := h.store.Stalled(); err != nil || h.status().Checkpoints.Count == before {
+		t.Errorf("after %d checkpoints: %v", h.status().Checkpoints.Count-before, err)
+	}
+	disk.Clear()
+	h.eventually(func() bool { return h.Flush(h.ctx) == nil })
+	h.wantRows(histogram, pair{1, keys})
 }

@@ -37,6 +37,8 @@ type topic struct {
 	listings           atomic.Int64
 	// beforeChunk, if set, may hold up or fail a read.
 	beforeChunk func(context.Context, connectors.Range) error
+	// saysMore has chunks tell when they are of a backlog.
+	saysMore bool
 }
 
 func newTopic(partitions, length int64) *topic {
@@ -75,7 +77,8 @@ func (s *topic) Read(ctx context.Context, req connectors.ReadRequest, emit func(
 		for end := min(r.Until, s.length.Load()); r.From.Offset < end && b.Rows < req.MaxRows; r.From.Offset++ {
 			appendPair(b, pair{partition, r.From.Offset})
 		}
-		if err := emit(&connectors.Chunk{Partition: r.Partition, Batch: b, Next: r.From}); err != nil {
+		more := s.saysMore && r.From.Offset < min(r.Until, s.length.Load())
+		if err := emit(&connectors.Chunk{Partition: r.Partition, Batch: b, Next: r.From, More: more}); err != nil {
 			return err
 		}
 		if ranges = ranges[1:]; r.From.Offset < r.Until {

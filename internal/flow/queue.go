@@ -76,7 +76,6 @@ func (q *queue) lingers(rows int) bool {
 		if q.lingerUntil.IsZero() {
 			q.lingerUntil = time.Now().Add(longestLinger)
 			time.AfterFunc(longestLinger, q.runtime.wake)
-			return true
 		}
 		if time.Now().Before(q.lingerUntil) {
 			return true

@@ -65,3 +65,23 @@ func TestOnlyABacklogLingers(t *testing.T) {
 	}
 	h.eventually(func() bool { return taken(100) == 1 })
 }
+
+func TestAShutGateHoldsUpABacklogButNoQuery(t *testing.T) {
+	h, s := newHarness(t, Config{BatchRows: 10}), newTopic(1, 0)
+	s.saysMore = true
+	source := h.source(s)
+	counts := h.create(viewOf("counts", groupsOf(source, 0, "count")))
+	h.check(h.Flush(h.ctx))
+	h.gate.Shut()
+	s.length.Store(100)
+	h.eventually(func() bool { rows, _ := h.read(counts); return len(rows) > 0 })
+	h.wantRows(counts, pair{0, 10})
+
+	h.gate.Open()
+	h.check(h.Flush(h.ctx))
+	h.wantRows(counts, pair{0, 100})
+	h.gate.Shut()
+	rows, err := h.read(source)
+	h.check(err)
+	h.wantTopic(rows, s)
+}
