@@ -44,6 +44,7 @@ linters:
           files: ["${config-path}/sql/*.go", "${config-path}/sql/**/*.go", "${config-path}/planner/plan/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
           deny: &above
@@ -54,6 +55,7 @@ linters:
           files: ["${config-path}/udf/*.go", "${config-path}/udf/**/*.go", "${config-path}/ml/*.go", "${config-path}/ml/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
@@ -64,6 +66,7 @@ linters:
           files: ["${config-path}/exec/*.go", "${config-path}/exec/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/internal/fsync
             - github.com/headwater-sql/headwater/planner/plan

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 )
@@ -61,7 +62,7 @@ func (a *aggregate) fold(slice int64, b *column.Batch) error {
 	table := a.state.At(slice)
 	keys := table.Contents.keysOf(b)
 	table.Warm(keys.hashes)
-	a.slots = sized(a.slots, b.Rows)
+	a.slots = scratch.Sized(a.slots, b.Rows)
 	a.found.start(keys)
 	for i, number := range keys.numbers {
 		slot, known := a.found.get(number)
@@ -125,7 +126,7 @@ func (a *aggregate) finish() error {
 			return err
 		}
 	}
-	a.changed = a.changed[:0]
+	a.changed = scratch.Emptied(a.changed)
 	a.befores.Reset()
 	if err := a.expire(); err != nil {
 		return err

@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
 
-// spareBatches is how many batches a buffer keeps beyond those it last needed.
+// spareBatches is how many batches a buffer keeps for a while, beyond those it last needed.
 const spareBatches = 4
 
 // buffer holds rows for the rest of an epoch, in batches that it reuses.
@@ -23,7 +24,11 @@ type buffer struct {
 func (f *buffer) batches() []*column.Batch { return f.held }
 
 func (f *buffer) reset() {
-	if keep := f.used + spareBatches; keep < len(f.own) {
+	keep := f.used + spareBatches
+	if f.used < len(f.own) && scratch.Seldom() {
+		keep = f.used
+	}
+	if keep < len(f.own) {
 		clear(f.own[keep:])
 		f.own = f.own[:keep]
 	}
@@ -180,7 +185,7 @@ func (c *consolidator) consolidate(batches []*column.Batch) []*column.Batch {
 		return nil
 	}
 	c.index.Reset()
-	c.weights = c.weights[:0]
+	c.weights = scratch.Emptied(c.weights)
 	for _, b := range batches {
 		for i := range b.Rows {
 			c.row = column.EncodeRow(c.row[:0], b.Columns, i)

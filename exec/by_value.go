@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -70,7 +71,7 @@ func (v *byValue) eval(in selection) *column.Vector {
 	}
 	strings := v.args[v.varying].eval(in)
 	if v.resting = max(v.resting-1, 0); v.cost.high() && v.resting == 0 {
-		v.numbers = sized(v.numbers, rows)
+		v.numbers = scratch.Sized(v.numbers, rows)
 		v.strings.reset()
 		if v.strings.number([]*column.Vector{strings}, v.numbers); 2*v.strings.len() <= rows {
 			return v.evalEntries(in)

@@ -1,6 +1,9 @@
 package exec
 
-import "github.com/headwater-sql/headwater/sql/column"
+import (
+	"github.com/headwater-sql/headwater/internal/scratch"
+	"github.com/headwater-sql/headwater/sql/column"
+)
 
 // The expressions here compute an operand only for the rows that still need it,
 // so that `b <> 0 AND a/b > 1` never divides by zero.
@@ -12,7 +15,7 @@ type undecided struct {
 }
 
 func (u *undecided) start(in selection) {
-	u.rows, u.places = u.rows[:0], u.places[:0]
+	u.rows, u.places = scratch.Emptied(u.rows), scratch.Emptied(u.places)
 	for i := range in.len() {
 		u.rows, u.places = append(u.rows, in.row(i)), append(u.places, int32(i))
 	}
@@ -129,7 +132,7 @@ func (c *choice) take(in selection, number int32, b *branch) {
 		return
 	}
 	met := b.condition.eval(in.narrow(c.open.rows))
-	c.taken = c.taken[:0]
+	c.taken = scratch.Emptied(c.taken)
 	c.open.decide(func(i int, place int32) bool {
 		if !isTrue(met, i) {
 			return false

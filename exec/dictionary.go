@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -80,7 +81,7 @@ func (d *dictionary) respell(vectors []*column.Vector, rows int) {
 }
 
 func (d *dictionary) hash(rows int) {
-	d.hashes = sized(d.hashes, rows)
+	d.hashes = scratch.Sized(d.hashes, rows)
 	fill(d.hashes, d.seed)
 	for _, v := range d.columns {
 		simd.Mix(d.hashes, d.wordsOf(v, rows))
@@ -93,7 +94,7 @@ func (d *dictionary) wordsOf(v *column.Vector, rows int) []int64 {
 	if layout == types.IntLayout && !v.MayHaveNulls() {
 		return v.Ints
 	}
-	d.words = sized(d.words, rows)
+	d.words = scratch.Sized(d.words, rows)
 	words := d.words
 	if layout == types.BytesLayout {
 		simd.HashStrings(words, v.Data, v.Offsets, d.seed)
@@ -133,7 +134,7 @@ func home(hash uint64, buckets []uint64) uint64 {
 
 // guess gives each row the number of the first entry with its hash, and lists in d.fresh those that get a new one.
 func (d *dictionary) guess(numbers []int32) {
-	d.fresh = d.fresh[:0]
+	d.fresh = scratch.Emptied(d.fresh)
 	buckets := d.buckets
 	for i, hash := range d.hashes[:len(numbers)] {
 		at := home(hash, buckets)
@@ -235,9 +236,6 @@ func (d *dictionary) reset() {
 	clear(d.buckets)
 	d.entries.Reset()
 }
-
-// sized returns a slice of length n with arbitrary values, in the memory of s if that is large enough.
-func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // fill sets every element of s to one value.
 func fill[T any](s []T, value T) {

@@ -98,3 +98,20 @@ func TestKeyListIsTheSameWhetherItRemembersOrNot(t *testing.T) {
 		t.Errorf("it remembered in %d rounds and rested in %d, and should often do both", remembered, rested)
 	}
 }
+
+// Each window brings a few keys, which never come back.
+func TestKeyListForgetsOldKeys(t *testing.T) {
+	const perWindow, batchesPerWindow = 4, 8
+	var keys keyList
+	b := column.NewBatch([]types.Type{types.Int8.Type()})
+	for batch := range 20 * stint {
+		b.Reset()
+		for row := range leastRemembered {
+			b.Columns[0].AppendInt(int64(batch/batchesPerWindow*perWindow + row%perWindow))
+			b.EndRow(1)
+		}
+		if keys.fillLeading(b, 1); keys.resting > 0 || keys.distinct() > (stint/batchesPerWindow+1)*perWindow {
+			t.Fatalf("in batch %d it has %d keys, and rests for %d", batch, keys.distinct(), keys.resting)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -28,7 +29,7 @@ func (x *exchange) push(_ int, b *column.Batch) error {
 		x.rows[owner] = append(x.rows[owner], int32(i))
 	}
 	for owner, rows := range x.rows {
-		x.rows[owner] = rows[:0]
+		x.rows[owner] = scratch.Emptied(rows)
 		if len(rows) > 0 {
 			if err := x.keep(&x.outgoing[owner], b, rows); err != nil {
 				return err

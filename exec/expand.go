@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/udf"
@@ -94,7 +95,7 @@ func (x *expand) push(_ int, b *column.Batch) error {
 func (x *expand) send() error {
 	passed := column.Batch{Columns: x.out.Columns[:len(x.repeated.Columns)], Weights: x.out.Weights}
 	passed.AppendRows(&x.repeated, x.rows)
-	x.out.Rows, x.out.Weights, x.rows = passed.Rows, passed.Weights, x.rows[:0]
+	x.out.Rows, x.out.Weights, x.rows = passed.Rows, passed.Weights, scratch.Emptied(x.rows)
 	return x.flush(x.out)
 }
 

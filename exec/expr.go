@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -168,13 +169,22 @@ func (c *columnRef) eval(in selection) *column.Vector {
 	return c.out
 }
 
-type constant struct{ value, out *column.Vector }
+type constant struct {
+	value, out *column.Vector
+	// most is the greatest length that out has had.
+	most int
+}
 
 func (c *constant) eval(in selection) *column.Vector {
-	have := min(c.out.Len(), in.len())
-	c.out.Truncate(have)
-	for range in.len() - have {
+	rows := in.len()
+	if c.most = max(c.most, rows); scratch.Surplus(c.most, rows) {
+		c.out, c.most = column.NewVector(c.out.Type), rows
+	}
+	if c.out.Truncate(min(c.out.Len(), rows)); c.out.Len() == 0 && rows > 0 {
 		c.out.AppendRow(c.value, 0)
+	}
+	for have := c.out.Len(); have < rows; have = c.out.Len() {
+		c.out.AppendRange(c.out, 0, min(have, rows-have))
 	}
 	c.out.Constant = true
 	return c.out

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -134,7 +135,7 @@ func (g *groups) add(slots []int32, b *column.Batch) {
 }
 
 func (g *groups) addFiltered(c int, slots []int32, args *column.Batch, admit *column.Vector) {
-	g.rows, g.slots = g.rows[:0], g.slots[:0]
+	g.rows, g.slots = scratch.Emptied(g.rows), scratch.Emptied(g.slots)
 	for i, slot := range slots {
 		if isTrue(admit, i) {
 			g.rows, g.slots = append(g.rows, int32(i)), append(g.slots, slot)

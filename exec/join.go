@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -134,7 +135,7 @@ func (j *join) push(side int, b *column.Batch) error {
 func (j *join) pair(side int, b *column.Batch) error {
 	own := &j.sides[side]
 	own.keys.fill(b, own.Keys)
-	j.homes, j.matches = resized(j.homes[:0], b.Rows), resized(j.matches[:0], b.Rows)
+	j.homes, j.matches = resized(scratch.Emptied(j.homes), b.Rows), resized(scratch.Emptied(j.matches), b.Rows)
 	j.beginProbing(side, b)
 	nulls := own.keys.mayHaveNulls(j.spec.NullsMatch)
 	var r route

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -45,7 +46,7 @@ func (j *join) beginProbing(side int, b *column.Batch) {
 
 func (j *join) forgetFound() {
 	j.found.Reset()
-	j.partners, j.foundBytes = j.partners[:0], 0
+	j.partners, j.foundBytes = scratch.Emptied(j.partners), 0
 	j.spans.forget()
 }
 
@@ -135,7 +136,7 @@ func (j *join) sendPairs(side int, b *column.Batch) error {
 		return err
 	}
 	defer func() {
-		j.probes, j.picks, j.pairBytes = j.probes[:0], j.picks[:0], 0
+		j.probes, j.picks, j.pairBytes = scratch.Emptied(j.probes), scratch.Emptied(j.picks), 0
 		j.pairs.Reset()
 	}()
 	for c, v := range b.Columns {

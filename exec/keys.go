@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -10,6 +11,8 @@ const (
 	rememberedKeys, rememberedBytes = 4096, 256 << 10
 	// leastRemembered is the size of a batch below which remembering is not worth its memory.
 	leastRemembered = 64
+	// stint is the most batches for which it remembers a key. One with a time in it never comes back.
+	stint = 128
 	// respite is the batches for which a key list remembers nothing, once it has found that few keys repeat.
 	respite = 64
 )
@@ -28,8 +31,8 @@ type keyList struct {
 	encoded column.Encoded // by number
 	known   []uint64       // likewise, their hashes
 	recent  dictionary
-	// rows counts those that recent has seen, and resting the batches that it is yet to sit out.
-	rows, resting int
+	// recent has seen so many rows and batches. resting counts the batches that it is yet to sit out.
+	rows, batches, resting int
 }
 
 // fill computes the keys from some columns of b.
@@ -45,11 +48,11 @@ func (k *keyList) fillLeading(b *column.Batch, n int) {
 }
 
 func (k *keyList) compute(rows int) {
-	k.numbers, k.hashes = sized(k.numbers, rows), sized(k.hashes, rows)
+	k.numbers, k.hashes = scratch.Sized(k.numbers, rows), scratch.Sized(k.hashes, rows)
 	if k.remembers(rows) {
 		k.recent.number(k.vectors, k.numbers)
 		k.encoded.AddKeys(k.recent.entries.Columns, k.encoded.Len(), k.recent.len())
-		k.rows += rows
+		k.rows, k.batches = k.rows+rows, k.batches+1
 	} else {
 		for i := range k.numbers {
 			k.numbers[i] = int32(i)
@@ -66,7 +69,7 @@ func (k *keyList) compute(rows int) {
 
 // remembers decides whether a batch goes through the dictionary, and forgets what is not to be kept for it.
 func (k *keyList) remembers(rows int) bool {
-	full := k.recent.len() >= rememberedKeys || k.encoded.Size() >= rememberedBytes
+	full := k.recent.len() >= rememberedKeys || k.encoded.Size() >= rememberedBytes || k.batches >= stint
 	if k.rows > 0 && full && 2*k.recent.len() > k.rows {
 		k.recent, k.resting = dictionary{}, respite
 	}
@@ -75,7 +78,7 @@ func (k *keyList) remembers(rows int) bool {
 	if full || k.recent.len() == 0 {
 		k.recent.reset()
 		k.encoded.Reset()
-		k.known, k.rows = k.known[:0], 0
+		k.known, k.rows, k.batches = scratch.Emptied(k.known), 0, 0
 	}
 	return remembers
 }
@@ -118,9 +121,8 @@ type note[T any] struct {
 
 // start forgets everything, and makes room for the keys of a list.
 func (m *memo[T]) start(keys *keyList) {
-	if m.round++; len(m.notes) < keys.distinct() {
-		m.notes = resized(m.notes, keys.distinct())
-	}
+	m.round++ // so old notes may stay
+	m.notes = scratch.Sized(m.notes, keys.distinct())
 }
 
 func (m *memo[T]) forget() { m.round++ }

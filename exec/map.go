@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
@@ -124,7 +125,7 @@ func (m *mapper) admit(in *selection, v *column.Vector) bool {
 // narrow keeps the selected rows that pass, and reports whether any did.
 func (m *mapper) narrow(in *selection, pass func(i int) bool) bool {
 	// Writing never overtakes reading, so in.rows may be m.passed itself.
-	m.passed = m.passed[:0]
+	m.passed = scratch.Emptied(m.passed)
 	for i := range in.len() {
 		if pass(i) {
 			m.passed = append(m.passed, in.row(i))
@@ -140,7 +141,7 @@ func (m *mapper) project(in selection) {
 		m.view.Columns = append(m.view.Columns, c.eval(in))
 	}
 	if in.rows != nil && len(in.batch.Weights) > 0 {
-		m.weights = m.weights[:0]
+		m.weights = scratch.Emptied(m.weights)
 		for _, row := range in.rows {
 			m.weights = append(m.weights, in.batch.Weights[row])
 		}

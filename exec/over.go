@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -128,7 +129,7 @@ func (o *over) finish() error {
 	for _, ref := range o.changed {
 		ref.table.Contents.tidy()
 	}
-	o.changed = o.changed[:0]
+	o.changed = scratch.Emptied(o.changed)
 	if err := o.changes.drain(o.emit); err != nil {
 		return err
 	}

@@ -1,6 +1,9 @@
 package exec
 
-import "github.com/headwater-sql/headwater/sql/column"
+import (
+	"github.com/headwater-sql/headwater/internal/scratch"
+	"github.com/headwater-sql/headwater/sql/column"
+)
 
 // partialGroups is how many groups a partial aggregate gathers before it emits
 // them early. It keeps the table within the processor's cache.
@@ -27,7 +30,7 @@ func newPartial(s *site) (*partial, error) {
 }
 
 func (p *partial) push(input int, b *column.Batch) error {
-	p.slots = sized(p.slots, b.Rows)
+	p.slots = scratch.Sized(p.slots, b.Rows)
 	p.keys.number(b.Columns[:p.groups.Keys], p.slots)
 	p.groups.Resize(p.keys.len())
 	if err := p.fold(input, b); err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -265,7 +266,7 @@ func (q *sequence) endAll() error {
 		}
 		return q.flushIfFull(q.out)
 	})
-	q.touched = q.touched[:0]
+	q.touched = scratch.Emptied(q.touched)
 	q.machines.Expire(plan.End)
 	return err
 }
@@ -283,7 +284,7 @@ func (q *sequence) advance(watermark int64) error {
 			err = q.settle(table, slot, watermark)
 		}
 	}
-	q.touched = q.touched[:0]
+	q.touched = scratch.Emptied(q.touched)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 )
@@ -42,7 +43,7 @@ func newSessionAggregate(s *site) (*sessionAggregate, error) {
 func (a *sessionAggregate) push(_ int, b *column.Batch) error {
 	table := a.state.At(0)
 	open := table.Contents
-	a.arrived = a.arrived[:0]
+	a.arrived = scratch.Emptied(a.arrived)
 	for range b.Rows {
 		a.arrived = append(a.arrived, open.newGroup())
 	}
@@ -127,7 +128,7 @@ func (a *sessionAggregate) finish() error {
 			}
 		}
 	}
-	a.changed = a.changed[:0]
+	a.changed = scratch.Emptied(a.changed)
 	watermark := a.read(a.node.Clock())
 	err := a.timers.release(watermark, func(key, _ []byte, _ int64) error {
 		slot, err := table.Modify(key, state.Hash(key))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 )
@@ -40,7 +41,7 @@ func (s *sieve) push(_ int, b *column.Batch) error {
 func (s *sieve) sift(slice int64, b *column.Batch) (err error) {
 	table, draws := s.state.At(slice), b.Columns[s.spec.Draw].Floats
 	s.keys.fill(b, s.spec.Keys)
-	s.slots, s.passed = resized(s.slots, b.Rows), s.passed[:0]
+	s.slots, s.passed = resized(s.slots, b.Rows), scratch.Emptied(s.passed)
 	for i, hash := range s.keys.hashes {
 		if s.slots[i], err = table.Modify(s.keys.key(i), hash); err != nil {
 			return err

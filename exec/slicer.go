@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -22,7 +23,7 @@ func (s *slicer) split(b *column.Batch, timeColumn int, visit func(time int64, p
 	if s.part == nil {
 		s.part = b.NewLike()
 	}
-	s.places = sized(s.places, b.Rows)
+	s.places = scratch.Sized(s.places, b.Rows)
 	s.times.reset()
 	s.times.number(b.Columns[timeColumn:timeColumn+1], s.places)
 	s.rows = resized(s.rows, max(len(s.rows), s.times.len()))
@@ -32,7 +33,7 @@ func (s *slicer) split(b *column.Batch, timeColumn int, visit func(time int64, p
 	for place, t := range s.times.entries.Columns[0].Ints {
 		s.part.Reset()
 		s.part.AppendRows(b, s.rows[place])
-		s.rows[place] = s.rows[place][:0]
+		s.rows[place] = scratch.Emptied(s.rows[place])
 		if err := visit(t, s.part); err != nil {
 			return err
 		}

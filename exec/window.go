@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
@@ -93,7 +94,7 @@ func (w *window) sharedWindow(times *column.Vector) (start int64, shared bool) {
 
 // send emits the rows of b that have been listed.
 func (w *window) send(b *column.Batch) error {
-	defer func() { w.rows = w.rows[:0] }()
+	defer func() { w.rows = scratch.Emptied(w.rows) }()
 	if !w.overlaps() && len(w.rows) == b.Rows {
 		return w.sendWith(b)
 	}

@@ -81,7 +81,7 @@ func (f *field) repeatsTime(text []byte) bool {
 func (f *field) target(v *column.Vector) *column.Vector {
 	if v == nil {
 		v = f.unread
-		v.Reset()
+		v.Truncate(0)
 	}
 	return v
 }

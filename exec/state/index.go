@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/headwater-sql/headwater/internal/scratch"
 )
 
 // Shards is the number of parts into which keys hash. Stored keys name their
@@ -172,9 +174,9 @@ func (x *Index) compact() {
 // it for reuse would then make every small use slow.
 func Oversized(buckets, keys int) bool { return buckets > 64*(keys+8) }
 
-// Reset forgets every key. It keeps the memory, unless that is [Oversized].
+// Reset forgets every key. It keeps the memory, unless that is [Oversized] or surplus.
 func (x *Index) Reset() {
-	if Oversized(len(x.buckets), len(x.keys)) {
+	if Oversized(len(x.buckets), len(x.keys)) || scratch.Surplus(cap(x.keys), len(x.keys)) {
 		*x = Index{}
 		return
 	}

@@ -2,7 +2,8 @@ package simd
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/headwater-sql/headwater/internal/scratch"
 )
 
 // Each kernel gives the assembly as many whole blocks as there are, and does the rest itself.
@@ -79,7 +80,7 @@ func LessFloats(out []bool, a, b []float64, opposite bool) {
 
 // Select returns the places at which admit is true, in the memory of places if that is large enough.
 func Select(places []int32, admit []bool) []int32 {
-	places = slices.Grow(places[:0], len(admit))[:len(admit)]
+	places = scratch.Sized(places, len(admit))
 	n, found := inBlocks(len(admit)), 0
 	if n > 0 {
 		found = selectAVX2(admit[:n], places)

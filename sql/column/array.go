@@ -81,7 +81,7 @@ func borrowScratch(t types.Type, array []byte) *arrayScratch {
 }
 
 func (s *arrayScratch) release() {
-	s.elements.Reset()
+	s.elements.Truncate(0)
 	arrayScratches.Put(s)
 }
 

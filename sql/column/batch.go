@@ -1,6 +1,9 @@
 package column
 
-import "github.com/headwater-sql/headwater/sql/types"
+import (
+	"github.com/headwater-sql/headwater/internal/scratch"
+	"github.com/headwater-sql/headwater/sql/types"
+)
 
 // Batch is a set of changes: rows, each with a signed count. An insertion has
 // weight +1, a deletion -1, and an update is one of each.
@@ -66,7 +69,7 @@ func (b *Batch) Reset() {
 			v.Reset()
 		}
 	}
-	b.Rows, b.Weights = 0, b.Weights[:0]
+	b.Rows, b.Weights = 0, scratch.Emptied(b.Weights)
 }
 
 // EndRow counts a row whose values have been appended to every column.

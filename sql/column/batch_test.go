@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -79,5 +80,20 @@ func TestUnreadColumnsArePassedOver(t *testing.T) {
 	b.AppendRows(src, []int32{3})
 	if c := b.Clone(); c.Rows != 11 || c.Columns[1] != nil || c.Columns[3].Len() != 11 || c.Size() != b.Size() {
 		t.Errorf("the clone is %+v", c)
+	}
+}
+
+func TestAVectorThatIsReusedShrinksAfterABurst(t *testing.T) {
+	v := NewVector(types.Text.Type())
+	v.AppendBytes(make([]byte, 1<<20))
+	for range 40 * scratch.Patience {
+		v.Reset()
+		v.AppendNull()
+		if v.AppendString("x"); v.Len() != 2 || !v.IsNull(0) || v.IsNull(1) || string(v.Bytes(1)) != "x" {
+			t.Fatalf("got %+v", v)
+		}
+	}
+	if cap(v.Data) > 1<<10 {
+		t.Errorf("it still has room for %d bytes", cap(v.Data))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -30,8 +31,8 @@ func (e *Encoded) Row(i int) []byte {
 	return e.data[e.ends[i-1]:e.ends[i]]
 }
 
-// Reset empties the list and keeps its memory.
-func (e *Encoded) Reset() { e.data, e.ends = e.data[:0], e.ends[:0] }
+// Reset empties the list, for reuse.
+func (e *Encoded) Reset() { e.data, e.ends = scratch.Emptied(e.data), scratch.Emptied(e.ends) }
 
 // AddRows adds what [EncodeRow] gives for the rows from one up to, but not including, another.
 func (e *Encoded) AddRows(vectors []*Vector, from, to int) { e.add(vectors, from, to, false) }

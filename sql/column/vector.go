@@ -12,6 +12,7 @@ package column
 import (
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/types"
 )
@@ -69,8 +70,11 @@ func (v *Vector) Size() int {
 	return len(v.Bools) + len(v.Data) + 8*(len(v.Ints)+len(v.Floats)+len(v.Offsets)+len(v.validity))
 }
 
-// Reset empties the vector and keeps its buffers.
+// Reset empties the vector. It keeps its buffers, unless those have long been too large.
 func (v *Vector) Reset() {
+	if words := (cap(v.Bools)+cap(v.Data))/8 + cap(v.Ints) + cap(v.Floats) + cap(v.Offsets); scratch.Surplus(words, v.Size()/8) {
+		*v = Vector{Type: v.Type, Offsets: make([]int64, min(len(v.Offsets), 1))}
+	}
 	v.Constant = false
 	v.Truncate(0)
 }

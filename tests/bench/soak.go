@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/headwater-sql/headwater/tests/child"
@@ -15,6 +16,9 @@ import (
 
 // The soak is cut into stretches. The first is left for windows and caches to fill, and the second is held against the last.
 const stretches, samplesPerStretch = 6, 30
+
+// Between those two, the server is stopped for this part of the time. What it needs to catch up, it must give back.
+const stalledPart = 600
 
 // gauge is something whose growth is watched.
 type gauge struct {
@@ -86,9 +90,16 @@ func watch(ctx context.Context, p *process, start time.Time, length time.Duratio
 	samples := make([][stretches][]int64, len(gauges))
 	ticks := time.NewTicker(max(length/(stretches*samplesPerStretch), 100*time.Millisecond))
 	defer ticks.Stop()
+	stall := time.After(time.Until(start.Add(length / 2)))
 	for end := time.After(time.Until(start.Add(length))); ; {
 		select {
 		case <-ticks.C:
+		case <-stall:
+			err := p.Cmd.Process.Signal(syscall.SIGSTOP)
+			time.Sleep(length / stalledPart)
+			if err := errors.Join(err, p.Cmd.Process.Signal(syscall.SIGCONT)); err != nil {
+				return nil, err
+			}
 		case <-end:
 			return samples, nil
 		case <-ctx.Done():

@@ -1,0 +1,36 @@
+// Package scratch lets buffers that are used again and again shrink after a burst. It is not offered as a Go API.
+//
+// A buffer that only grew would keep the size of the largest batch that it ever held, and a server has thousands. So one that
+// is far too large is let go, but only by a small chance at each use. That needs no record of its past, and
+// one that is needed again soon costs little to have lost.
+package scratch
+
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+// Patience is the mean number of uses that a buffer outlasts while it is too large.
+const Patience = 512
+
+// Seldom is true by a chance of one in [Patience].
+func Seldom() bool { return rand.Uint32()%Patience == 0 }
+
+// Surplus reports whether to let go of a buffer with some room, of which its latest use needed a part.
+func Surplus(room, needed int) bool { return room > 4*needed+64 && Seldom() }
+
+// Emptied returns s[:0], or nil if that is surplus.
+func Emptied[T any](s []T) []T {
+	if Surplus(cap(s), len(s)) {
+		return nil
+	}
+	return s[:0]
+}
+
+// Sized returns a slice of length n with arbitrary values, in the memory of s if that is large enough and not surplus.
+func Sized[T any](s []T, n int) []T {
+	if Surplus(cap(s), n) {
+		s = nil
+	}
+	return slices.Grow(s[:0], n)[:n]
+}
