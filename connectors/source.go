@@ -30,6 +30,8 @@ type Partition struct {
 	// End is the offset after the last record now present, or NoEnd if only
 	// reading to the last chunk will tell. It is 0 if there is nothing to read.
 	End int64
+	// Start, if it is not 0, promises that no record before that offset can be read again.
+	Start int64
 }
 
 // Position is the place between two records at which reading can resume. The

@@ -41,6 +41,9 @@ func TestReplayStartsFromWhatIsLeft(t *testing.T) {
 	c := newCluster(t, 1)
 	c.produce(c.client(), 0, messages(0, 1, 2, 3, 4)...)
 	c.deleteBefore(3)
+	if got, err := c.source(nil).Partitions(c.ctx); err != nil || got[0].Start != 3 {
+		t.Errorf("the partitions are %v, %v; want a start at 3", got, err)
+	}
 	c.wantRange(c.span(0, 0, 5), 3, 4)
 	c.wantRange(c.span(0, 3, 5), 3, 4)
 	c.wantRange(c.span(0, 0, 2))

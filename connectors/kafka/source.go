@@ -85,7 +85,7 @@ func (s *source) Partitions(ctx context.Context) (partitions []connectors.Partit
 			return err
 		}
 		for _, id := range l.all() {
-			p := connectors.Partition{Name: s.partitionName(id)}
+			p := connectors.Partition{Name: s.partitionName(id), Start: starts[id]}
 			if ends[id] > starts[id] {
 				p.End = ends[id]
 			}

@@ -118,7 +118,7 @@ func (c *cluster) wantEnds(ends ...int64) {
 	}
 	c.eventually(func() error { // markers are written after a transaction has ended
 		got, err := source.Partitions(c.ctx)
-		if err == nil && !slices.Equal(got, want) {
+		if err == nil && !slices.EqualFunc(got, want, func(a, b connectors.Partition) bool { return a.Name == b.Name && a.End == b.End }) {
 			err = fmt.Errorf("partitions are %v, want %v", got, want)
 		}
 		return err

@@ -24,6 +24,8 @@ type idleness struct {
 	// heard is when each partition last gave records, or was first listed.
 	heard map[string]time.Time
 	idle  map[string]bool
+	// starts has the offset before which each partition has lost its records.
+	starts map[string]int64
 	// promised is the source's watermark, which the next epoch publishes if changed is set.
 	promised int64
 	changed  bool
@@ -46,6 +48,13 @@ func (id *idleness) forget(name string) {
 	id.mu.Lock()
 	defer id.mu.Unlock()
 	delete(id.heard, name)
+	delete(id.starts, name)
+}
+
+func (id *idleness) startOf(name string) int64 {
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	return id.starts[name]
 }
 
 func (id *idleness) isIdle(name string) bool {
@@ -104,6 +113,7 @@ func (s *source) passIdle(before partitions, ends []connectors.Partition, asked 
 	defer id.mu.Unlock()
 	clear(id.idle)
 	for _, end := range ends {
+		id.starts[end.Name] = end.Start
 		heard, known := id.heard[end.Name]
 		if !known {
 			id.heard[end.Name] = asked
@@ -131,8 +141,11 @@ func (s *source) passIdle(before partitions, ends []connectors.Partition, asked 
 }
 
 // noteLate records the raise that was in force when a chunk, read from the given place,
-// had a late row.
-func (p *partition) noteLate(from partition) {
+// had a late row. It forgets those that held only for records before an offset, which are gone.
+func (p *partition) noteLate(from partition, gone int64) {
+	for len(p.Raises) > 1 && p.Raises[1].Offset <= gone {
+		p.Raises = p.Raises[1:]
+	}
 	last := len(p.Raises) - 1
 	if from.Raised != nil && *from.Raised == from.Watermark && (last < 0 || p.Raises[last].Watermark < from.Watermark) {
 		p.Raises = append(slices.Clip(p.Raises), raise{Offset: from.Offset, Watermark: from.Watermark})

@@ -17,6 +17,15 @@ import (
 type journal struct {
 	mu    sync.Mutex
 	times map[string][]int64
+	// kept, unless it is 0, is how many of each partition's latest rows can be read.
+	kept int
+}
+
+func (j *journal) start(times []int64) int64 {
+	if j.kept == 0 {
+		return 0
+	}
+	return int64(max(len(times)-j.kept, 0))
 }
 
 func (j *journal) add(partition string, times ...int64) {
@@ -35,7 +44,7 @@ func (*journal) Bounded() bool { return false }
 
 func (j *journal) Partitions(context.Context) (list []connectors.Partition, _ error) {
 	for name, times := range j.contents() {
-		list = append(list, connectors.Partition{Name: name, End: int64(len(times))})
+		list = append(list, connectors.Partition{Name: name, Start: j.start(times), End: int64(len(times))})
 	}
 	return list, nil
 }
@@ -45,7 +54,8 @@ func (j *journal) Read(ctx context.Context, req connectors.ReadRequest, emit fun
 	waited := poll(ctx, func() bool {
 		for i := range ranges {
 			r, b := &ranges[i], req.NewBatch()
-			for times := j.contents()[r.Partition]; r.From.Offset < min(r.Until, int64(len(times))); r.From.Offset++ {
+			times := j.contents()[r.Partition]
+			for r.From.Offset = max(r.From.Offset, j.start(times)); r.From.Offset < min(r.Until, int64(len(times))); r.From.Offset++ {
 				appendPair(b, pair{r.From.Offset, times[r.From.Offset]})
 			}
 			if b.Rows > 0 && err == nil {
@@ -93,6 +103,26 @@ func TestIdlePartitionWakesAtTheWatermarkAndReplaysAlike(t *testing.T) {
 	for _, o := range []*catalog.Object{first, h.create(viewOf("replayed", copyOf(source))), source} {
 		h.wantTimes(o, 10, 100, 120, 130)
 	}
+}
+
+func TestWakesAreForgottenWithTheirRecords(t *testing.T) {
+	h := newHarness(t, Config{})
+	j := &journal{times: map[string][]int64{"busy": nil, "quiet": nil}, kept: 4}
+	source := h.journalSource(j, 1000)
+	h.create(viewOf("first", copyOf(source)))
+	for now := int64(100); now <= 800; now += 100 {
+		j.add("busy", now)
+		h.eventually(func() bool { return h.status().Sources[0].Watermark == now })
+		j.add("quiet", now-10, now+10)
+		h.check(h.Flush(h.ctx))
+	}
+	h.check(h.do(h.ctx, func() error {
+		if raises := h.sources[source.ID].progress.value.Partitions["quiet"].Raises; len(raises) > 3 {
+			t.Errorf("it remembers %v", raises)
+		}
+		return nil
+	}))
+	h.wantTimes(source, 500, 600, 700, 710, 800, 810)
 }
 
 func TestPartitionThatIsNeverIdleHoldsTimeBack(t *testing.T) {

@@ -255,7 +255,7 @@ func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
 	reject := func(record connectors.Record, why reason, detail string) {
 		if rd.shared || why == malformed {
 			if why == late {
-				c.reached.noteLate(from)
+				c.reached.noteLate(from, rd.source.idleness.startOf(raw.Partition))
 			}
 			record.Payload = slices.Clone(record.Payload)
 			c.letters = append(c.letters, letter{source: o, Record: record, reason: why, detail: detail}.discreet())

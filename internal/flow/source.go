@@ -68,7 +68,7 @@ type sourceProgress struct {
 }
 
 func (r *Runtime) startSource(o *catalog.Object) error {
-	s := &source{runtime: r, idleness: idleness{heard: map[string]time.Time{}, idle: map[string]bool{}}, grown: make(chan struct{}, 1)}
+	s := &source{runtime: r, idleness: idleness{heard: map[string]time.Time{}, idle: map[string]bool{}, starts: map[string]int64{}}, grown: make(chan struct{}, 1)}
 	r.sources[o.ID] = s
 	s.chunkRows.Store(int64(r.config.BatchRows))
 	initial := sourceProgress{Partitions: partitions{}, Watermark: plan.Beginning}
