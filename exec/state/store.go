@@ -112,6 +112,7 @@ func openStore(dir string, opts Options) (*Store, error) {
 		MemTableSize:          uint64(max(memTable, 1<<20)),
 		L0StopWritesThreshold: 64,
 		LBaseMaxBytes:         256 << 20,
+		MaxManifestFileSize:   1 << 20, // it grows with every flush, and a restart reads it all
 		Levels:                levels(),
 		Logger:                pebbleLog{opts.Log, disk},
 	}
