@@ -13,16 +13,22 @@ import (
 // Patience is the mean number of uses that a buffer outlasts while it is too large.
 const Patience = 512
 
+// Eager is set by tests of results, before they start any goroutine. Half of all buffers are then let go, whatever their size.
+var Eager bool
+
 // Seldom is true by a chance of one in [Patience].
-func Seldom() bool { return rand.Uint32()%Patience == 0 }
+func Seldom() bool { return rand.Uint32()%Patience == 0 || Eager && rand.Uint32()%2 == 0 }
 
 // Surplus reports whether to let go of a buffer with some room, of which its latest use needed a part.
-func Surplus(room, needed int) bool { return room > 4*needed+64 && Seldom() }
+func Surplus(room, needed int) bool { return (room > 4*needed+64 || Eager) && Seldom() }
 
-// Emptied returns s[:0], or nil if that is surplus.
+// Dropped returns s[:0] without its memory. That is nil only if s is, since nil often has a meaning.
+func Dropped[T any](s []T) []T { return slices.Clone(s[:0]) }
+
+// Emptied returns s[:0], without its memory if that is surplus.
 func Emptied[T any](s []T) []T {
 	if Surplus(cap(s), len(s)) {
-		return nil
+		return Dropped(s)
 	}
 	return s[:0]
 }
@@ -30,7 +36,7 @@ func Emptied[T any](s []T) []T {
 // Sized returns a slice of length n with arbitrary values, in the memory of s if that is large enough and not surplus.
 func Sized[T any](s []T, n int) []T {
 	if Surplus(cap(s), n) {
-		s = nil
+		s = Dropped(s)
 	}
 	return slices.Grow(s[:0], n)[:n]
 }

@@ -62,7 +62,7 @@ func (b *Batch) Size() int {
 	return size
 }
 
-// Reset empties the batch and keeps its buffers.
+// Reset empties the batch. It keeps its buffers, as [Vector.Reset] does.
 func (b *Batch) Reset() {
 	for _, v := range b.Columns {
 		if v != nil {

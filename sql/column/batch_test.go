@@ -97,3 +97,15 @@ func TestAVectorThatIsReusedShrinksAfterABurst(t *testing.T) {
 		t.Errorf("it still has room for %d bytes", cap(v.Data))
 	}
 }
+
+// A Kafka sink tells an empty key from none by that.
+func TestAnEmptyValueIsNotNilAfterAVectorHasShrunk(t *testing.T) {
+	v := NewVector(types.Text.Type())
+	v.AppendBytes(make([]byte, 1<<20))
+	for range 40 * scratch.Patience {
+		v.Reset()
+	}
+	if v.AppendString(""); v.Bytes(0) == nil || cap(v.Data) > 0 {
+		t.Errorf("got %#v, with room for %d bytes", v.Bytes(0), cap(v.Data))
+	}
+}

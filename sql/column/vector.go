@@ -73,7 +73,10 @@ func (v *Vector) Size() int {
 // Reset empties the vector. It keeps its buffers, unless those have long been too large.
 func (v *Vector) Reset() {
 	if words := (cap(v.Bools)+cap(v.Data))/8 + cap(v.Ints) + cap(v.Floats) + cap(v.Offsets); scratch.Surplus(words, v.Size()/8) {
-		*v = Vector{Type: v.Type, Offsets: make([]int64, min(len(v.Offsets), 1))}
+		*v = Vector{
+			Type: v.Type, Bools: scratch.Dropped(v.Bools), Ints: scratch.Dropped(v.Ints), Floats: scratch.Dropped(v.Floats),
+			Offsets: make([]int64, min(len(v.Offsets), 1)), Data: scratch.Dropped(v.Data),
+		}
 	}
 	v.Constant = false
 	v.Truncate(0)
