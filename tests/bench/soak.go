@@ -70,19 +70,30 @@ func (b *bench) soak(ctx context.Context) error {
 			}
 		}
 
-		b.table("Median", "Second sixth", "Last sixth", "Ratio", "Target")
+		b.table("Median of each sixth", "1", "2", "3", "4", "5", "6", "Last over second", "Target")
 		for i, g := range gauges {
-			early, late := samples[i][1], samples[i][stretches-1]
-			if len(early) == 0 || len(late) == 0 { // the server was too far behind to answer
-				b.row(g.name, absent, absent, absent, g.target)
-				continue
-			}
-			b.row(g.name, g.spell(median(early)), g.spell(median(late)), ratio(float64(median(late))/float64(median(early))), g.target)
+			b.row(g.cells(samples[i])...)
 		}
 		b.note("%d views took %s rows a second for %v, on %s cores. The last row was checkpointed %s after it was due.",
 			b.views, count(rate), length, ratio(cpu.Seconds()/elapsed.Seconds()), seconds(elapsed-length))
 		return nil
 	})
+}
+
+// cells returns the gauge's row of the table.
+func (g gauge) cells(readings [stretches][]int64) []string {
+	cells, growth := []string{g.name}, absent
+	for _, stretch := range readings {
+		if len(stretch) == 0 { // the server was too far behind to answer
+			cells = append(cells, absent)
+		} else {
+			cells = append(cells, g.spell(median(stretch)))
+		}
+	}
+	if early, late := readings[1], readings[stretches-1]; len(early) > 0 && len(late) > 0 {
+		growth = ratio(float64(median(late)) / float64(median(early)))
+	}
+	return append(cells, growth, g.target)
 }
 
 // watch returns each gauge's readings, by the stretch in which they came. It ends with the last stretch.
