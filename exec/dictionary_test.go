@@ -115,3 +115,28 @@ func TestKeyListForgetsOldKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestKeyListShrinksAfterABurst(t *testing.T) {
+	var keys keyList
+	fill := func(rows, distinct int) {
+		b := column.NewBatch([]types.Type{types.Int8.Type()})
+		for row := range rows {
+			b.Columns[0].AppendInt(int64(row % distinct))
+			b.EndRow(1)
+		}
+		keys.fillLeading(b, 1)
+	}
+	fill(4000, 400)
+	for range 2*stint + 1 {
+		fill(leastRemembered, 60)
+	}
+	if keys.resting > 0 || len(keys.recent.buckets) > 16*60 {
+		t.Errorf("it has %d buckets for %d keys, and rests for %d", len(keys.recent.buckets), keys.distinct(), keys.resting)
+	}
+	for range stint {
+		fill(leastRemembered-1, 60)
+	}
+	if keys.recent.len() > 0 {
+		t.Errorf("it still remembers %d keys of small batches", keys.recent.len())
+	}
+}

@@ -33,6 +33,8 @@ type keyList struct {
 	recent  dictionary
 	// recent has seen so many rows and batches. resting counts the batches that it is yet to sit out.
 	rows, batches, resting int
+	// most is the greatest number of keys that its memory has held.
+	most int
 }
 
 // fill computes the keys from some columns of b.
@@ -74,13 +76,15 @@ func (k *keyList) remembers(rows int) bool {
 		k.recent, k.resting = dictionary{}, respite
 	}
 	k.resting = max(k.resting-1, 0)
-	remembers := k.resting == 0 && (rows >= leastRemembered || k.rows > 0)
+	if k.most = max(k.most, k.distinct()); k.batches >= stint && scratch.Roomy(k.most, k.distinct()) {
+		k.recent, k.encoded, k.known, k.most = dictionary{}, column.Encoded{}, nil, 0
+	}
 	if full || k.recent.len() == 0 {
 		k.recent.reset()
 		k.encoded.Reset()
 		k.known, k.rows, k.batches = scratch.Emptied(k.known), 0, 0
 	}
-	return remembers
+	return k.resting == 0 && (rows >= leastRemembered || k.rows > 0)
 }
 
 // distinct returns one more than the highest number that a row may have.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/types"
 )
 
@@ -74,9 +75,9 @@ func (a *arena[T]) take() int32 {
 func (a *arena[T]) release(id int32) {
 	clear(a.items[id : id+1])
 	a.free = append(a.free, id)
-	// A large arena gives its memory back once nothing is in use.
+	// A large arena gives its memory back once nothing is in use, and a smaller one does in time.
 	const large = 4096
-	if len(a.free) == len(a.items)-1 && len(a.free) >= large {
+	if len(a.free) == len(a.items)-1 && (len(a.free) >= large || scratch.Surplus(len(a.free), 0)) {
 		*a = arena[T]{}
 	}
 }

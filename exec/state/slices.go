@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+
+	"github.com/headwater-sql/headwater/internal/scratch"
 )
 
 // Cache is state in memory that can be checkpointed and then let go.
@@ -132,8 +134,8 @@ func (s *Slices[C]) Expire(before int64) {
 		}
 	}
 	s.spare = nil
-	if before != math.MaxInt64 {
-		s.spare = old[len(old)-1]
+	if last := old[len(old)-1]; before != math.MaxInt64 && !scratch.Roomy(int(last.reserved), int(last.held())) {
+		s.spare = last
 		s.spare.reset()
 	}
 	s.tables = slices.Delete(s.tables, 0, len(old))

@@ -40,6 +40,23 @@ type cell struct {
 	key   string
 }
 
+func TestASpareTableIsLetGoAfterABurst(t *testing.T) {
+	s := InMemory(Everything, func() *counters { return new(counters) })
+	var reserves []int64
+	for slice, keys := range []int{10_000, 10, 10, 10} {
+		for i := range keys {
+			key := []byte(strconv.Itoa(i))
+			_, err := s.At(int64(slice)).Modify(key, Hash(key))
+			check(t, err)
+		}
+		s.Expire(int64(slice) + 1)
+		reserves = append(reserves, s.Usage().Reserve)
+	}
+	if last := reserves[len(reserves)-1]; last == 0 || last > reserves[0]/100 {
+		t.Errorf("the reserves were %v", reserves)
+	}
+}
+
 // slicesModel runs the workers' Slices beside a map.
 type slicesModel struct {
 	*disk

@@ -22,6 +22,9 @@ func Seldom() bool { return rand.Uint32()%Patience == 0 || Eager && rand.Uint32(
 // Surplus reports whether to let go of a buffer with some room, of which its latest use needed a part.
 func Surplus(room, needed int) bool { return (room > 4*needed+64 || Eager) && Seldom() }
 
+// Roomy is Surplus for a buffer that is emptied too seldom to leave that to chance, such as once a window.
+func Roomy(room, needed int) bool { return room > 2*needed+64 }
+
 // Dropped returns s[:0] without its memory. That is nil only if s is, since nil often has a meaning.
 func Dropped[T any](s []T) []T { return slices.Clone(s[:0]) }
 
