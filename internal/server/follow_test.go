@@ -187,8 +187,9 @@ func TestFollowerTakesWholeEpochsOnceThroughPowerFailures(t *testing.T) {
 		writing, stop := context.WithCancel(t.Context())
 		url := origin.server.URL()
 		writer.Go(func() {
+			// It waits for each answer: a statement whose client has given up may still commit, at any later time.
 			for n := round; writing.Err() == nil; n++ {
-				_, _ = query(writing, url, fmt.Sprintf("UPDATE accounts SET balance = balance + CASE id WHEN %d THEN 9 ELSE -1 END", n*n%10))
+				_, _ = query(t.Context(), url, fmt.Sprintf("UPDATE accounts SET balance = balance + CASE id WHEN %d THEN 9 ELSE -1 END", n*n%10))
 			}
 		})
 		for range 5 + random.IntN(20) {
