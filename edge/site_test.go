@@ -16,6 +16,7 @@ import (
 	"github.com/headwater-sql/headwater/edge"
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -41,7 +42,7 @@ func check(err error) {
 }
 
 func startSite(statements ...string) *site {
-	s := &site{root: must(os.MkdirTemp("", "site"))}
+	s := &site{root: must(os.MkdirTemp("", "site")), address: child.Address()}
 	s.resume()
 	s.run(statements...)
 	return s
@@ -53,7 +54,7 @@ func (s *site) folder(name string) string { return filepath.Join(s.root, name) }
 func (s *site) resume() {
 	host := must(connectors.NewHost("", s.folder("server"), nil))
 	s.server = must(server.Start(server.Config{Config: flow.Config{Host: host}, Cluster: s.address}))
-	s.address, s.token = s.server.Cluster.String(), s.server.JoinToken
+	s.token = s.server.JoinToken
 	s.sql = must(pgconn.Connect(context.Background(), s.server.URL()))
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater-sql/headwater/internal/flow"
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // subscriber reads a durable subscription with progress.
@@ -144,9 +145,7 @@ func TestChangeLogIsBounded(t *testing.T) {
 
 // newOrigin returns a server that keeps its address through restarts.
 func newOrigin(t *testing.T, adjust ...func(*server.Config)) *machine {
-	m := newMachine(t, adjust...)
-	m.config.Listen = m.server.SQL.String()
-	return m
+	return newMachine(t, append(adjust, func(c *server.Config) { c.Listen = child.Address() })...)
 }
 
 func follow(origin *machine, name, columns, relation string) string {

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // probes gives the statuses of /healthz, /readyz and /metrics.
@@ -42,15 +42,9 @@ func (d slowDisk) Lock(name string) (io.Closer, error) {
 
 func TestAliveButNotReadyDuringRecovery(t *testing.T) {
 	t.Parallel()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	url, recovering := "http://"+l.Addr().String(), ""
-	newMachine(t, func(c *server.Config) {
-		c.HTTP, c.FS = l.Addr().String(), slowDisk{c.FS, func() { recovering = probes(url) }}
-		l.Close()
-	})
+	address, recovering := child.Address(), ""
+	url := "http://" + address
+	newMachine(t, func(c *server.Config) { c.HTTP, c.FS = address, slowDisk{c.FS, func() { recovering = probes(url) }} })
 	if serving := probes(url); recovering != "200 503 503" || serving != "200 200 200" {
 		t.Errorf("while recovering: %s; while serving: %s", recovering, serving)
 	}

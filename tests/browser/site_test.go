@@ -13,6 +13,7 @@ import (
 
 	"github.com/headwater-sql/headwater/edge"
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -43,18 +44,16 @@ type site struct {
 
 func newSite(t *testing.T, config server.Config) *site {
 	s := &site{T: t, config: config}
-	s.config.Host.DataDir, s.config.JoinToken = t.TempDir(), token
+	s.config.Host.DataDir, s.config.JoinToken, s.config.HTTP = t.TempDir(), token, child.Address()
 	s.start()
 	t.Cleanup(func() { s.check(s.Close()) })
 	return s
 }
 
-// start uses the same HTTP address each time.
 func (s *site) start() {
 	var err error
 	s.Server, err = server.Start(s.config)
 	s.check(err)
-	s.config.HTTP = s.HTTP.String()
 	config, err := pgx.ParseConfig(s.URL())
 	s.check(err)
 	config.Password, config.DefaultQueryExecMode = s.config.Password, pgx.QueryExecModeSimpleProtocol

@@ -1,5 +1,5 @@
-// Package child builds, starts and measures the programs that tests and benchmarks run, and keeps
-// them from outliving those. It is not offered as a Go API.
+// Package child builds, starts and measures the programs that tests and benchmarks run, gives them ports,
+// and keeps them from outliving those. It is not offered as a Go API.
 package child
 
 import (

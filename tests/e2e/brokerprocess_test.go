@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // brokerProcess is a Kafka broker with a disk, which can be stopped, killed and started again.
@@ -34,7 +36,7 @@ const (
 
 func startBrokerProcess(t testing.TB) *brokerProcess {
 	t.Helper()
-	b := &brokerProcess{t: t, broker: broker{address: freeAddress(t)}, data: t.TempDir()}
+	b := &brokerProcess{t: t, broker: broker{address: child.Address()}, data: t.TempDir()}
 	b.start()
 	return b
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os/exec"
 	"testing"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 const joinToken = "secret"
@@ -19,7 +21,7 @@ type serverProcess struct {
 func newServer(t testing.TB) *serverProcess {
 	return &serverProcess{
 		t: t, data: t.TempDir(), files: t.TempDir(),
-		listen: freeAddress(t), http: freeAddress(t), cluster: freeAddress(t),
+		listen: child.Address(), http: child.Address(), cluster: child.Address(),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/headwater-sql/headwater/connectors"
 	"github.com/headwater-sql/headwater/internal/server"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // machine is a server in this process, on a disk that forgets what was not synced.
@@ -34,7 +35,7 @@ func startMachine(t testing.TB, files string) *machine {
 		must(t, dir.Sync())
 		must(t, dir.Close())
 	}
-	m.config = server.Config{Listen: freeAddress(t), JoinToken: joinToken}
+	m.config = server.Config{Listen: child.Address(), JoinToken: joinToken}
 	m.config.Host, m.config.FS = host, m.disk
 	m.boot()
 	t.Cleanup(func() {

@@ -3,14 +3,11 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -120,27 +117,4 @@ func (p *process) terminate() {
 	p.t.Helper()
 	must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
 	p.wantExit(0)
-}
-
-var (
-	firstPort = rand.Int32N(portCount)
-	portsUsed atomic.Int32
-)
-
-// Ports lie below those that the system hands out, so that nothing else is given
-// a server's port while that server is down.
-const lowestPort, portCount = 12000, 18000
-
-// freeAddress returns a loopback address that no other test has been given.
-func freeAddress(t testing.TB) string {
-	t.Helper()
-	for range 100 {
-		address := fmt.Sprint("127.0.0.1:", lowestPort+(firstPort+portsUsed.Add(1))%portCount)
-		if l, err := net.Listen("tcp", address); err == nil {
-			must(t, l.Close())
-			return address
-		}
-	}
-	t.Fatal("found no free port")
-	return ""
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/headwater-sql/headwater/exec/state"
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 func TestDemo(t *testing.T) {
@@ -41,7 +42,7 @@ func TestDemo(t *testing.T) {
 
 func TestVariablesStandInForFlags(t *testing.T) {
 	t.Parallel()
-	s, overridden := newServer(t), freeAddress(t)
+	s, overridden := newServer(t), child.Address()
 	writeLines(t, filepath.Join(s.files, "n.csv"), []string{"n", "1", "2"})
 	cmd := command(serverProgram, "serve", "--listen", s.listen)
 	cmd.Env = append(cmd.Env, "HEADWATER_DATA="+s.data, "HEADWATER_LISTEN="+overridden, "HEADWATER_HTTP="+s.http,

@@ -4,7 +4,6 @@ package flinktest
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -52,14 +51,14 @@ func Start(t testing.TB) *Cluster {
 		t.Skip("FLINK_HOME names no Flink")
 	}
 	c.java = pgtest.Require(t, "java")
-	rest := c.freePort()
+	rest := child.Port()
 	c.URL = fmt.Sprint("http://127.0.0.1:", rest)
 	settings := fmt.Sprintf(`rest.port: %d
 jobmanager.rpc.port: %d
 io.tmp.dirs: %s
 web.tmpdir: %[3]s
 taskmanager.numberOfTaskSlots: %d
-`, rest, c.freePort(), c.dir, Slots) + fixedSettings
+`, rest, child.Port(), c.dir, Slots) + fixedSettings
 	must(t, os.WriteFile(filepath.Join(c.dir, "config.yaml"), []byte(settings), 0o600))
 	must(t, os.WriteFile(filepath.Join(c.dir, "log4j2.properties"), []byte(logSettings), 0o600))
 	t.Cleanup(c.Kill)
@@ -99,13 +98,6 @@ rootLogger.appenderRef.out.ref = out
 appender.out.name = out
 appender.out.type = CONSOLE
 `
-
-func (c *Cluster) freePort() int {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(c.t, err)
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
-}
 
 func (c *Cluster) launch(class string) *exec.Cmd {
 	// The first tier of the compiler is enough for jobs that are this short, and leaves the cores to them.

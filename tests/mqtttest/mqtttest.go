@@ -5,7 +5,6 @@ package mqtttest
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -35,21 +34,15 @@ type Broker struct {
 // Start runs a broker until the test ends. Settings are lines of mosquitto.conf.
 func Start(t testing.TB, settings ...string) *Broker {
 	t.Helper()
-	b := &Broker{t: t, dir: t.TempDir(), program: "/usr/sbin/mosquitto"}
+	b := &Broker{Address: child.Address(), t: t, dir: t.TempDir(), program: "/usr/sbin/mosquitto"}
 	if _, err := os.Stat(b.program); err != nil { // Debian's is off the PATH of most users
 		b.program = pgtest.Require(t, "mosquitto")
 	}
 	t.Cleanup(func() { b.signal(syscall.SIGKILL) })
-	var err error
-	for range 10 {
-		// Below the ports that the system hands out, so that none takes it during a restart.
-		b.Address = fmt.Sprint("127.0.0.1:", 30000+rand.IntN(2700))
-		if err = b.run(settings); err == nil {
-			return b
-		}
+	if err := b.run(settings); err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal(err)
-	return nil
+	return b
 }
 
 // URL is the option "url" of a source or sink.

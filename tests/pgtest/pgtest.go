@@ -8,7 +8,6 @@ package pgtest
 import (
 	"bytes"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -17,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/headwater-sql/headwater/tests/child"
 )
 
 // Require returns the path of a program, such as psql or kcat.
@@ -49,15 +50,11 @@ func Start(t testing.TB) string {
 	if err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
-	// Another process may take the port between our finding it and the server's binding it.
-	for range 3 {
-		port := freePort(t)
-		if err = c.serve(t, port); err == nil {
-			return fmt.Sprintf("postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", port)
-		}
+	port := strconv.Itoa(child.Port())
+	if err := c.serve(t, port); err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal(err)
-	return ""
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", port)
 }
 
 // cluster is a data directory and the means to run programs on it.
@@ -151,14 +148,4 @@ func (c *cluster) serve(t testing.TB, port string) error {
 func (c *cluster) ready() bool {
 	lock, err := os.ReadFile(filepath.Join(c.data, "postmaster.pid"))
 	return err == nil && bytes.Contains(lock, []byte("\nready"))
-}
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
