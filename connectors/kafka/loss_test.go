@@ -41,16 +41,14 @@ func TestReplayStartsFromWhatIsLeft(t *testing.T) {
 	c := newCluster(t, 1)
 	c.produce(c.client(), 0, messages(0, 1, 2, 3, 4)...)
 	c.deleteBefore(3)
-	if got, err := c.source(nil).Partitions(c.ctx); err != nil || got[0].Start != 3 {
-		t.Errorf("the partitions are %v, %v; want a start at 3", got, err)
-	}
+	c.wantPartitions(connectors.Partition{Name: c.partition(0), Start: 3, End: 5})
 	c.wantRange(c.span(0, 0, 5), 3, 4)
 	c.wantRange(c.span(0, 3, 5), 3, 4)
 	c.wantRange(c.span(0, 0, 2))
 	_, err := c.read(c.span(0, 1, 5))
 	wantStop(t, err, sqlerr.ObjectNotInRequiredState, "retention removed offsets 1 to 2 of "+c.partition(0))
 	c.deleteBefore(5)
-	c.wantEnds(0)
+	c.wantPartitions(connectors.Partition{Name: c.partition(0), Start: 5})
 }
 
 func TestRetentionAheadOfASourceThatHasReadNothing(t *testing.T) {

@@ -111,14 +111,19 @@ func (c *cluster) wantRange(r connectors.Range, ids ...int64) harvest {
 
 func (c *cluster) wantEnds(ends ...int64) {
 	c.t.Helper()
-	source := c.source(nil)
 	want := make([]connectors.Partition, len(ends))
 	for i, end := range ends {
 		want[i] = connectors.Partition{Name: c.partition(i), End: end}
 	}
+	c.wantPartitions(want...)
+}
+
+func (c *cluster) wantPartitions(want ...connectors.Partition) {
+	c.t.Helper()
+	source := c.source(nil)
 	c.eventually(func() error { // markers are written after a transaction has ended
 		got, err := source.Partitions(c.ctx)
-		if err == nil && !slices.EqualFunc(got, want, func(a, b connectors.Partition) bool { return a.Name == b.Name && a.End == b.End }) {
+		if err == nil && !slices.Equal(got, want) {
 			err = fmt.Errorf("partitions are %v, want %v", got, want)
 		}
 		return err

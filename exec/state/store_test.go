@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +85,26 @@ func TestFormatVersionIsChecked(t *testing.T) {
 		if left, err := os.ReadFile(path); err != nil || string(left) != text {
 			t.Errorf("%q was changed to %q, %v", text, left, err)
 		}
+	}
+}
+
+func TestManifestStaysSmall(t *testing.T) {
+	d := newDisk(t)
+	const keyBytes = 16 << 10 // each table is listed with its first and last key
+	for range 200 {
+		d.commit(func(b *Batch) { b.Set(append(slices.Clone(NodePrefix), make([]byte, keyBytes)...), nil) })
+		check(t, d.db.Flush())
+	}
+	names, err := d.fs.List("/data/store")
+	check(t, err)
+	var largest int64
+	for _, name := range names {
+		if info, err := d.fs.Stat("/data/store/" + name); err == nil && strings.HasPrefix(name, "MANIFEST") {
+			largest = max(largest, info.Size())
+		}
+	}
+	if largest == 0 || largest > 2<<20 {
+		t.Errorf("the largest manifest has %d bytes", largest)
 	}
 }
 
