@@ -254,9 +254,6 @@ func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
 	c.reached.Position, c.reached.Ended = raw.Next, raw.Last
 	reject := func(record connectors.Record, why reason, detail string) {
 		if rd.shared || why == malformed {
-			if why == late {
-				c.reached.noteLate(from, rd.source.idleness.startOf(raw.Partition))
-			}
 			record.Payload = slices.Clone(record.Payload)
 			c.letters = append(c.letters, letter{source: o, Record: record, reason: why, detail: detail}.discreet())
 		}
@@ -272,6 +269,9 @@ func (rd *reader) judge(raw *connectors.Chunk, from partition) chunk {
 		j := judge{EventTime: o.EventTime, arrival: time.Now().UnixMicro(), watermark: from.Watermark}
 		c.batch = j.sift(o, raw.Batch, rejectRow)
 		c.reached.Watermark = j.watermark
+	}
+	if slices.ContainsFunc(c.letters, func(l letter) bool { return l.reason == late }) {
+		c.reached.noteLate(from, rd.source.idleness.startOf(raw.Partition))
 	}
 	return c
 }
