@@ -79,6 +79,7 @@ linters:
           files: ["${config-path}/catalog/*.go", "${config-path}/catalog/**/*.go", "${config-path}/connectors/*.go", "${config-path}/connectors/**/*.go", "${config-path}/engines/*.go", "${config-path}/engines/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/internal/fsync
             - github.com/headwater-sql/headwater/planner/plan
@@ -94,6 +95,7 @@ linters:
           files: ["${config-path}/internal/flow/*.go", "${config-path}/internal/flow/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
@@ -110,6 +112,7 @@ linters:
           files: ["${config-path}/edge/*.go", "${config-path}/edge/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/planner/plan
             - github.com/headwater-sql/headwater/udf
@@ -127,6 +130,7 @@ linters:
           files: ["${config-path}/planner/*.go", "${config-path}/internal/steer/*.go", "${config-path}/internal/tune/*.go", "${config-path}/internal/offload/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -145,6 +149,7 @@ linters:
           files: ["${config-path}/internal/engine/*.go", "${config-path}/internal/engine/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml
@@ -166,6 +171,7 @@ linters:
           files: ["${config-path}/pgwire/*.go", "${config-path}/pgwire/**/*.go", "${config-path}/internal/console/*.go", "${config-path}/internal/console/**/*.go", "!$test"]
           allow:
             - github.com/headwater-sql/headwater/sql
+            - github.com/headwater-sql/headwater/internal/scratch
             - github.com/headwater-sql/headwater/internal/simd
             - github.com/headwater-sql/headwater/udf
             - github.com/headwater-sql/headwater/ml

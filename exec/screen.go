@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/planner/plan"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -106,7 +107,7 @@ func (s Screen) NewTest() func(b *column.Batch, first int, stops []bool) {
 	}
 	var rows []int32
 	return func(b *column.Batch, first int, stops []bool) {
-		rows = slices.Grow(rows[:0], len(stops))[:len(stops)]
+		rows = scratch.Sized(rows, len(stops))
 		for i := range rows {
 			rows[i], stops[i] = int32(first+i), true
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/options"
 )
 
@@ -139,7 +140,7 @@ func (r *runner) run(b *Batch) {
 
 // zeroed returns n zeros, in xs if they fit.
 func zeroed(xs []float64, n int) []float64 {
-	xs = resized(xs, n)
+	xs = scratch.Sized(xs, n)
 	clear(xs)
 	return xs
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/options"
 )
 
@@ -141,7 +142,7 @@ func (a *arm) estimate(row, solved []float64, usual float64) (mean, variance flo
 
 func (b *bandit) Learn(x []float64, y, weight float64) {
 	b.scaler.add(x)
-	b.row = resized(b.row, b.columns()+1)
+	b.row = scratch.Sized(b.row, b.columns()+1)
 	b.load(x, b.row)
 	b.row[b.columns()] = b.reward.add(y)
 	a := &b.arms[int(x[len(x)-1])]

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/options"
 )
 
@@ -158,7 +159,7 @@ func (d *dbstream) upkeep() {
 // connect numbers the clusters. Each keeps the number of its heaviest
 // micro-cluster, unless a cluster with a heavier one has that.
 func (d *dbstream) connect() {
-	d.order, d.seen, d.taken = d.order[:0], resized(d.seen, len(d.micro)), resized(d.taken, d.maxMicro+1)
+	d.order, d.seen, d.taken = d.order[:0], scratch.Sized(d.seen, len(d.micro)), scratch.Sized(d.taken, d.maxMicro+1)
 	clear(d.seen)
 	clear(d.taken)
 	for i := range d.micro {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/ml/drift"
 	"github.com/headwater-sql/headwater/sql/options"
 )
@@ -126,8 +127,7 @@ var ballotPool = sync.Pool{New: func() any { return new(ballots) }}
 
 func takeBallots(votes, outputs int) *ballots {
 	b := ballotPool.Get().(*ballots)
-	b.outputs = slices.Grow(b.outputs[:0], votes*outputs)[:votes*outputs]
-	b.says = slices.Grow(b.says[:0], votes)[:votes]
+	b.outputs, b.says = scratch.Sized(b.outputs, votes*outputs), scratch.Sized(b.says, votes)
 	clear(b.outputs)
 	return b
 }

@@ -3,6 +3,7 @@ package ml
 import (
 	"math"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -106,7 +107,7 @@ func (m *Model) learnBatch(w *workspace, ex *Examples, predictions *column.Vecto
 		return
 	}
 	b.Features, b.Outputs = len(m.spec.Features), m.Width()
-	b.Out = resized(b.Out, len(b.Y)*b.Outputs)
+	b.Out = scratch.Sized(b.Out, len(b.Y)*b.Outputs)
 	clear(b.Out)
 	m.learner.(BatchLearner).LearnBatch(b)
 	for i, y := range w.labels {

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/headwater-sql/headwater/internal/scratch"
 )
 
 const (
@@ -48,7 +50,7 @@ func (m *mlp) draw(p *mlpPass, x []float64) {
 	p.source.Seed(m.seed, math.Float64bits(m.rows))
 	p.drawn = true
 	m.eachActive(x, func(g *weightGroup) {
-		g.drawn = resized(g.drawn, len(g.weights))
+		g.drawn = scratch.Sized(g.drawn, len(g.weights))
 		variances := m.variances(g)
 		for i, mean := range g.weights {
 			g.drawn[i] = mean + p.random.NormFloat64()*math.Sqrt(temperature*variances.of(i))

@@ -3,11 +3,11 @@ package ml
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/ml/nn"
 )
 
@@ -32,21 +32,18 @@ var mlpPasses = sync.Pool{New: func() any {
 	return p
 }}
 
-// resized returns a slice of length n with any contents, in s if there is room.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 func (m *mlp) borrowPass() *mlpPass {
 	p := mlpPasses.Get().(*mlpPass)
-	p.values, p.deltas = resized(p.values, len(m.layers)+1), resized(p.deltas, len(m.layers)+1)
-	p.values[0] = resized(p.values[0], m.layers[0].In)
+	p.values, p.deltas = scratch.Sized(p.values, len(m.layers)+1), scratch.Sized(p.deltas, len(m.layers)+1)
+	p.values[0] = scratch.Sized(p.values[0], m.layers[0].In)
 	for i, l := range m.layers {
-		p.values[i+1], p.deltas[i+1] = resized(p.values[i+1], l.Out), resized(p.deltas[i+1], l.Out)
+		p.values[i+1], p.deltas[i+1] = scratch.Sized(p.values[i+1], l.Out), scratch.Sized(p.deltas[i+1], l.Out)
 	}
-	p.outputs, p.misses = resized(p.outputs, len(m.heads)), resized(p.misses, len(m.heads))
+	p.outputs, p.misses = scratch.Sized(p.outputs, len(m.heads)), scratch.Sized(p.misses, len(m.heads))
 	for h := range m.heads {
-		p.outputs[h], p.misses[h] = resized(p.outputs[h], len(m.outputs)), resized(p.misses[h], len(m.outputs))
+		p.outputs[h], p.misses[h] = scratch.Sized(p.outputs[h], len(m.outputs)), scratch.Sized(p.misses[h], len(m.outputs))
 	}
-	p.losses, p.drawn = resized(p.losses, len(m.heads)), false
+	p.losses, p.drawn = scratch.Sized(p.losses, len(m.heads)), false
 	return p
 }
 

@@ -1,9 +1,8 @@
 package format
 
 import (
-	"slices"
-
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
 )
@@ -100,7 +99,7 @@ func (s *screen) convert(t *table, text []byte, rows int, b *column.Batch) int {
 
 // stoppedOf tests some rows of the view, and returns those that are stopped, counted from the first.
 func (s *screen) stoppedOf(first, rows int) []int32 {
-	s.stops, s.view.Rows = slices.Grow(s.stops[:0], rows)[:rows], first+rows
+	s.stops, s.view.Rows = scratch.Sized(s.stops, rows), first+rows
 	if rows > 0 {
 		s.test(&s.view, first, s.stops)
 	}

@@ -2,11 +2,11 @@ package format
 
 import (
 	"bytes"
-	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/headwater-sql/headwater/connectors"
+	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 	"github.com/headwater-sql/headwater/sql/types"
@@ -133,7 +133,7 @@ func (j *jsonLines) Next(text []byte, final bool, b *column.Batch) (Extent, erro
 func (j *jsonLines) Rows(text []byte, until, most int, b *column.Batch) []Extent {
 	d, size := j.decoder, bytes.LastIndexByte(text[:min(len(text), j.reach)], j.lineEnd)+1
 	text, most, d.scanner.lineEnd = d.prepare(text, size), min(most, d.height), j.lineEnd
-	j.ends = d.scanner.scanLines(text, d.stops.places, min(until, size), slices.Grow(j.ends[:0], most)[:most])
+	j.ends = d.scanner.scanLines(text, d.stops.places, min(until, size), scratch.Sized(j.ends, most))
 	return j.convertRun(&d.table, text, b)
 }
 
