@@ -223,8 +223,8 @@ func TestASlowPageDoesNotHoldUpTheNext(t *testing.T) {
 
 func TestBackPressureShows(t *testing.T) {
 	s := newSite(t, server.Config{})
-	s.sql(`CREATE SOURCE hose (sensor text) WITH (connector = 'generator', rate = 10000000);
-		CREATE MATERIALIZED VIEW slow AS SELECT max(md5(md5(md5(sensor)))) FROM hose`)
+	s.sql(`CREATE SOURCE hose (seq bigint) WITH (connector = 'generator', rate = 10000000);
+		CREATE MATERIALIZED VIEW slow AS SELECT max(md5(md5(md5(seq::text)))) FROM hose`) // a value that repeats would be hashed once
 	s.open("dataflows/slow").see(".box.strained", "Source hose", "Back-pressure")
 }
 

@@ -159,8 +159,10 @@ func (t *tab) run(statements string) {
 	t.click("#run", "")
 }
 
+// visit waits for the page itself, since the last one stays until that has been fetched.
 func (t *tab) visit(title string) {
 	t.Helper()
 	t.click("nav a", title)
 	t.see("nav [aria-current]", title)
+	t.holds(`find(".page." + location.hash.slice(1).split("/")[0]).length === 1`)
 }
