@@ -26,8 +26,6 @@ type hand struct {
 	piece int
 }
 
-func (h *hand) Early() bool { return h.early.Load() }
-
 func (h *hand) Take(_ context.Context, alone bool) (bool, error) {
 	if alone && len(h.delivered) != h.next {
 		h.t.Errorf("piece %d is taken alone after %d deliveries", h.next, len(h.delivered))
@@ -53,9 +51,11 @@ func (h *hand) Deliver(context.Context) error {
 	return err
 }
 
-func (j *job) run(cores *Cores) error {
+func (j *job) run(cores *Cores) error { return j.runUntil(j.t.Context(), cores) }
+
+func (j *job) runUntil(ctx context.Context, cores *Cores) error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
-	err := cores.Run(j.t.Context(), func() Hand {
+	err := cores.Run(ctx, j.early.Load, func() Hand {
 		j.hands++
 		return &hand{job: j}
 	})
@@ -76,7 +76,7 @@ func TestHandsFollowTheIdleCores(t *testing.T) {
 			}
 			return nil
 		}}
-		if err := j.run(&cores); err != nil || len(j.delivered) != c.pieces || j.hands < c.hands || j.hands > 5 || c.hands == 1 && j.hands > 1 {
+		if err := j.run(&cores); err != nil || len(j.delivered) != c.pieces || j.hands < c.hands || j.hands > 4+slack || c.hands == 1 && j.hands > 1 {
 			t.Errorf("%+v: %d hands delivered %d pieces: %v", c, j.hands, len(j.delivered), err)
 		}
 		if busy := int(cores.busy.Load()); busy != c.busy {
@@ -99,6 +99,40 @@ func TestAnErrorComesInItsTurn(t *testing.T) {
 			failing != "decode" && (!errors.Is(err, errBad) || len(j.delivered) != 50) {
 			t.Errorf("%s: got %v after %d pieces", failing, err, len(j.delivered))
 		}
+	}
+}
+
+// Piece 10 ends only once the three other goroutines have decoded four, so one of them has gone on.
+func TestASlowPieceHoldsUpOnlyDelivery(t *testing.T) {
+	var behind atomic.Int32
+	overtaken := make(chan struct{})
+	j := job{t: t, pieces: 100, trouble: func(phase string, piece int) error {
+		if phase == "decode" && piece == 10 {
+			<-overtaken
+		} else if phase == "decode" && piece > 10 && behind.Add(1) == 4 {
+			close(overtaken)
+		}
+		return nil
+	}}
+	if err := j.run(new(Cores)); err != nil || len(j.delivered) != j.pieces || j.hands > 4+slack {
+		t.Errorf("%d hands delivered %d pieces: %v", j.hands, len(j.delivered), err)
+	}
+}
+
+func TestACancelledCrewEndsThoughItsLineIsFull(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	j := job{t: t, pieces: 100, trouble: func(phase string, piece int) error {
+		if phase == "deliver" && piece == 10 {
+			<-ctx.Done()
+			return ctx.Err()
+		} else if phase == "decode" && piece == 14 {
+			cancel()
+		}
+		return nil
+	}}
+	if err := j.runUntil(ctx, new(Cores)); !errors.Is(err, context.Canceled) || len(j.delivered) > 10 {
+		t.Errorf("got %v after %d pieces", err, len(j.delivered))
 	}
 }
 

@@ -43,7 +43,8 @@ func (r *textReader) run(ctx context.Context, cores *crew.Cores) error {
 			}
 		}
 	}()
-	return cores.Run(ctx, func() crew.Hand {
+	early := func() bool { return r.out.request.IsAhead(r.out.Partition) }
+	return cores.Run(ctx, early, func() crew.Hand {
 		p := &piece{reader: r, stream: r.content.stream, buffer: w.pooled}
 		if pieces = append(pieces, p); len(pieces) > 1 {
 			p.stream, p.buffer = p.stream.Fork(), buffers.Get().(*[bufferSize]byte)
@@ -103,8 +104,6 @@ type part struct {
 	draft
 	end format.Extent
 }
-
-func (p *piece) Early() bool { return p.reader.out.request.IsAhead(p.reader.out.Partition) }
 
 func (p *piece) Take(ctx context.Context, alone bool) (bool, error) {
 	r, w := p.reader, p.reader.content.text

@@ -68,7 +68,7 @@ func (detour) Error() string { return "a partition is not as expected" }
 
 func (f *fetcher) run(ctx context.Context, cores *crew.Cores) error {
 	for {
-		err := cores.Run(ctx, func() crew.Hand { return newPiece(f) })
+		err := cores.Run(ctx, f.early, func() crew.Hand { return newPiece(f) })
 		d, ok := errors.AsType[detour](err)
 		if !ok {
 			return err
@@ -79,6 +79,11 @@ func (f *fetcher) run(ctx context.Context, cores *crew.Cores) error {
 		}
 		*d.ahead = *c
 	}
+}
+
+// early reports whether all the partitions have run ahead of others.
+func (f *fetcher) early() bool {
+	return !slices.ContainsFunc(f.names, func(name string) bool { return !f.request.IsAhead(name) })
 }
 
 // next returns what a response holds for the next partition, and its cursor ahead. That is nil

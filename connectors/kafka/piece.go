@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -46,10 +45,6 @@ func newPiece(f *fetcher) *piece {
 	p.decoder.Screen(f.request.Screen)
 	p.memory.decompressor = f.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 	return p
-}
-
-func (p *piece) Early() bool {
-	return !slices.ContainsFunc(p.fetcher.names, func(name string) bool { return !p.fetcher.request.IsAhead(name) })
 }
 
 func (p *piece) Take(ctx context.Context, _ bool) (bool, error) {
