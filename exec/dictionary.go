@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/headwater-sql/headwater/exec/state"
 	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/internal/simd"
 	"github.com/headwater-sql/headwater/sql/column"
@@ -229,7 +228,7 @@ func (d *dictionary) isEntry(row, number int) bool {
 
 // reset forgets every entry. It keeps the memory, unless that is oversized.
 func (d *dictionary) reset() {
-	if state.Oversized(len(d.buckets), d.len()) {
+	if scratch.Sparse(len(d.buckets), d.len()) {
 		*d = dictionary{}
 		return
 	}

@@ -170,13 +170,9 @@ func (x *Index) compact() {
 	x.arena, x.garbage = fresh, 0
 }
 
-// Oversized reports whether a hash table is far larger than its last use needed. Clearing
-// it for reuse would then make every small use slow.
-func Oversized(buckets, keys int) bool { return buckets > 64*(keys+8) }
-
-// Reset forgets every key. It keeps the memory, unless that is [Oversized] or surplus.
+// Reset forgets every key. It keeps the memory, unless that is sparse or surplus.
 func (x *Index) Reset() {
-	if Oversized(len(x.buckets), len(x.keys)) || scratch.Surplus(cap(x.keys), len(x.keys)) {
+	if scratch.Sparse(len(x.buckets), len(x.keys)) || scratch.Surplus(cap(x.keys), len(x.keys)) {
 		*x = Index{}
 		return
 	}

@@ -25,6 +25,9 @@ func Surplus(room, needed int) bool { return (room > 4*needed+64 || Eager) && Se
 // Roomy is Surplus for a buffer that is emptied too seldom to leave that to chance, such as once a window.
 func Roomy(room, needed int) bool { return room > 2*needed+64 }
 
+// Sparse reports whether to let go of a hash table at once, since clearing it would make every small use slow.
+func Sparse(buckets, keys int) bool { return buckets > 64*(keys+8) }
+
 // Dropped returns s[:0] without its memory. That is nil only if s is, since nil often has a meaning.
 func Dropped[T any](s []T) []T { return slices.Clone(s[:0]) }
 
