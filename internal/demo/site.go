@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/headwater-sql/headwater/edge"
@@ -21,7 +22,24 @@ type site struct {
 }
 
 func (s *site) start() error {
-	// The fog node must say where its link begins before it listens, so it is given a port that has just been free.
+	err := s.joinFog()
+	if errors.Is(err, syscall.EADDRINUSE) {
+		err = s.joinFog()
+	}
+	if err != nil {
+		return err
+	}
+	for i, trip := range gatewayTrips {
+		if err := s.join(edge.Config{Name: fmt.Sprint("gateway-", i+1), Labels: map[string]string{"role": "gateway"}}, trip); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// joinFog starts the fog node. That must say where its link begins before it listens, so it is given a
+// port that has just been free, and that another socket may take meanwhile.
+func (s *site) joinFog() error {
 	free, err := net.Listen("tcp", anyPort)
 	if err != nil {
 		return err
@@ -31,15 +49,7 @@ func (s *site) start() error {
 	if err := errors.Join(err, free.Close()); err != nil {
 		return err
 	}
-	if err := s.join(fog, fogTrip); err != nil {
-		return err
-	}
-	for i, trip := range gatewayTrips {
-		if err := s.join(edge.Config{Name: fmt.Sprint("gateway-", i+1), Labels: map[string]string{"role": "gateway"}}, trip); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.join(fog, fogTrip)
 }
 
 // link returns an address that leads to another after a delay.
