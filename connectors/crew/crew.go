@@ -1,8 +1,8 @@
 // Package crew decodes consecutive pieces of one partition on several cores, and delivers them
 // in order. It is not offered as a Go API.
 //
-// Waking a goroutine takes about as long as decoding a piece, so those of a crew do not sleep for
-// one another. A piece that is done before its turn is left for whoever delivers the one before.
+// Waking a goroutine can take as long as decoding a piece. So none waits for its turn to deliver:
+// a piece that is done early is left for whoever delivers the one before.
 package crew
 
 import (
@@ -48,6 +48,7 @@ func (c *Cores) Run(ctx context.Context, early func() bool, hire func() Hand) er
 	w := &crew{cores: c, early: early, hire: hire}
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.addGoroutine()
+	defer func() { w.count(-w.working) }() // those that an error has ended
 	return w.group.Wait()
 }
 
@@ -61,16 +62,21 @@ type crew struct {
 
 	// taking is held while a hand takes, and guards the rest.
 	taking          briefLock
+	pace            pace
 	working         int
 	begun, finished bool
 }
 
+// count notes goroutines that come or go.
+func (w *crew) count(change int) {
+	w.working += change
+	w.cores.busy.Add(int32(change))
+}
+
 func (w *crew) addGoroutine() {
-	w.working++
-	w.cores.busy.Add(1)
+	w.count(1)
 	w.group.Go(func() (err error) {
 		defer sqlerr.Contain(&err)
-		defer w.cores.busy.Add(-1)
 		return w.work()
 	})
 }
@@ -108,29 +114,43 @@ func (w *crew) take() (*piece, error) {
 	w.taking.lock()
 	defer w.taking.unlock()
 	if w.finished || w.cores.spare() < 0 && w.working > 1 {
-		w.working--
+		w.count(-1)
 		return nil, nil
 	}
-	most := w.working + 1
-	if w.taking.brief.Load() {
-		most = w.working + slack
-	}
-	hand, first, err := w.line.admit(w.ctx, most)
-	if err != nil {
+	if err := w.awaitRoom(); err != nil {
 		return nil, err
 	}
+	w.taking.expectBrief(w.pace.brief())
+	hand, first := w.line.admit()
 	if hand == nil {
 		hand = w.hire()
 	}
 	// Many reads have only one piece.
 	growing, began := w.cores.spare() > 0 && w.begun, time.Now()
 	found, err := hand.Take(w.ctx, first && w.working == 1 && !growing)
-	w.taking.took(time.Since(began))
+	w.pace.note(time.Since(began))
 	if w.begun, w.finished = true, !found || err != nil; !found && err == nil {
+		w.count(-1)
 		return nil, nil
 	}
 	if growing && !w.finished {
 		w.addGoroutine()
 	}
 	return w.line.join(hand, err), nil
+}
+
+// awaitRoom waits until another piece may be under way.
+func (w *crew) awaitRoom() error {
+	most := w.working + 1
+	if w.pace.brief() {
+		most = w.working + slack
+	}
+	if room := w.line.roomAmong(most); room != nil {
+		w.taking.expectBrief(false)
+		select {
+		case <-room:
+		case <-w.ctx.Done():
+		}
+	}
+	return w.ctx.Err()
 }

@@ -6,8 +6,11 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/headwater-sql/headwater/sql/sqlerr"
 )
@@ -51,11 +54,9 @@ func (h *hand) Deliver(context.Context) error {
 	return err
 }
 
-func (j *job) run(cores *Cores) error { return j.runUntil(j.t.Context(), cores) }
-
-func (j *job) runUntil(ctx context.Context, cores *Cores) error {
+func (j *job) run(cores *Cores) error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
-	err := cores.Run(ctx, j.early.Load, func() Hand {
+	err := cores.Run(j.t.Context(), j.early.Load, func() Hand {
 		j.hands++
 		return &hand{job: j}
 	})
@@ -69,7 +70,14 @@ func TestHandsFollowTheIdleCores(t *testing.T) {
 	for _, c := range []struct{ pieces, busy, hands int }{{0, 0, 1}, {1, 0, 1}, {500, 0, 4}, {500, 2, 2}, {500, 9, 1}} {
 		var cores Cores
 		cores.busy.Store(int32(c.busy))
+		var together sync.WaitGroup
+		together.Add(c.hands)
 		j := job{t: t, pieces: c.pieces, trouble: func(phase string, piece int) error {
+			// So many pieces are decoded at once, even after other partitions have had the cores.
+			if phase == "decode" && piece >= 300 && piece < 300+c.hands {
+				together.Done()
+				together.Wait()
+			}
 			// Other partitions come and go meanwhile.
 			if change := map[int]int32{100: 9, 200: -9}[piece]; phase == "take" {
 				cores.busy.Add(change)
@@ -94,7 +102,11 @@ func TestAnErrorComesInItsTurn(t *testing.T) {
 			}
 			return nil
 		}}
-		err := j.run(new(Cores))
+		var cores Cores
+		err := j.run(&cores)
+		if busy := cores.busy.Load(); busy != 0 {
+			t.Errorf("%s: %d cores are left busy", failing, busy)
+		}
 		if failing == "decode" && (!sqlerr.Is(err, sqlerr.Internal) || len(j.delivered) > 50) ||
 			failing != "decode" && (!errors.Is(err, errBad) || len(j.delivered) != 50) {
 			t.Errorf("%s: got %v after %d pieces", failing, err, len(j.delivered))
@@ -119,20 +131,39 @@ func TestASlowPieceHoldsUpOnlyDelivery(t *testing.T) {
 	}
 }
 
-func TestACancelledCrewEndsThoughItsLineIsFull(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	j := job{t: t, pieces: 100, trouble: func(phase string, piece int) error {
-		if phase == "deliver" && piece == 10 {
-			<-ctx.Done()
-			return ctx.Err()
-		} else if phase == "decode" && piece == 14 {
-			cancel()
+func TestAFullLineWaitsForRoomOrForTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		w := crew{ctx: ctx, working: 1}
+		j := &job{t: t, trouble: func(string, int) error { return nil }}
+		oldest := w.line.join(&hand{job: j}, nil)
+		results := make(chan error, 1)
+		for _, c := range []struct {
+			release func()
+			want    error
+		}{{func() { _ = w.line.finish(ctx, oldest) }, nil}, {cancel, context.Canceled}} {
+			w.line.join(&hand{job: j}, nil)
+			w.taking.expectBrief(true)
+			go func() { results <- w.awaitRoom() }()
+			if synctest.Wait(); len(results) > 0 || w.taking.brief.Load() {
+				t.Fatal("it does not wait, or has another stay awake meanwhile")
+			}
+			c.release()
+			if err := <-results; !errors.Is(err, c.want) {
+				t.Errorf("got %v, want %v", err, c.want)
+			}
 		}
-		return nil
-	}}
-	if err := j.runUntil(ctx, new(Cores)); !errors.Is(err, context.Canceled) || len(j.delivered) > 10 {
-		t.Errorf("got %v after %d pieces", err, len(j.delivered))
+	})
+}
+
+func TestPaceIsBriefOnlyIfSlowTakesAreRare(t *testing.T) {
+	for every, want := range map[int]bool{1: false, 2: false, 8: false, 20: true} {
+		var p pace
+		for i := range 400 {
+			if p.note(map[bool]time.Duration{true: time.Second}[i%every == 0]); i > 200 && p.brief() != want {
+				t.Fatalf("with one slow in %d, it is brief after %d: %v", every, i, !want)
+			}
+		}
 	}
 }
 

@@ -23,23 +23,24 @@ type line struct {
 	resting []Hand
 }
 
-// admit waits until fewer than most pieces are under way, and reports whether none is. The hand is nil if none rests.
-func (l *line) admit(ctx context.Context, most int) (hand Hand, first bool, err error) {
+// roomAmong returns a channel that is closed once fewer than most pieces are under way, or nil if that is so now.
+func (l *line) roomAmong(most int) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.pieces) >= most && ctx.Err() == nil {
-		oldest := l.pieces[0]
-		l.mu.Unlock()
-		select {
-		case <-oldest.delivered:
-		case <-ctx.Done():
-		}
-		l.mu.Lock()
+	if len(l.pieces) < most {
+		return nil
 	}
+	return l.pieces[len(l.pieces)-most].delivered
+}
+
+// admit returns a resting hand, if there is one, and reports whether no piece is under way.
+func (l *line) admit() (hand Hand, first bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if last := len(l.resting) - 1; last >= 0 {
 		hand, l.resting = l.resting[last], l.resting[:last]
 	}
-	return hand, len(l.pieces) == 0, ctx.Err()
+	return hand, len(l.pieces) == 0
 }
 
 func (l *line) join(hand Hand, err error) *piece {

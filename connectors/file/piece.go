@@ -224,5 +224,6 @@ func (p *piece) Deliver(ctx context.Context) error {
 	if r.line += int64(p.decoded.Lines); p.alone {
 		r.pass(p.decoded.Bytes)
 	}
+	p.text = nil // after a long record it is large, and the hand may now rest for good
 	return nil
 }

@@ -135,6 +135,7 @@ func (p *piece) Deliver(ctx context.Context) error {
 		clear(p.origins)
 		if p.parts, p.origins = p.parts[:0], p.origins[:0]; p.done {
 			p.records = nil
+			p.memory.reset() // the hand may now rest for good
 			return p.failure
 		}
 	}
