@@ -49,7 +49,6 @@ func newPiece(f *fetcher) *piece {
 
 func (p *piece) Take(ctx context.Context, _ bool) (bool, error) {
 	for {
-		p.memory.reset()
 		c, fetched, err := p.fetcher.next(ctx)
 		if c == nil {
 			return false, err
@@ -59,6 +58,7 @@ func (p *piece) Take(ctx context.Context, _ bool) (bool, error) {
 			p.end, p.done, p.more = *c, false, c.offset < min(c.until, fetched.LastStableOffset)
 			return true, err
 		}
+		p.memory.reset()
 	}
 }
 
