@@ -139,7 +139,7 @@ func (r *runner) run(b *Batch) {
 }
 
 // zeroed returns n zeros, in xs if they fit.
-func zeroed(xs []float64, n int) []float64 {
+func zeroed[T any](xs []T, n int) []T {
 	xs = scratch.Sized(xs, n)
 	clear(xs)
 	return xs

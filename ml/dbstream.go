@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/options"
 )
 
@@ -159,9 +158,7 @@ func (d *dbstream) upkeep() {
 // connect numbers the clusters. Each keeps the number of its heaviest
 // micro-cluster, unless a cluster with a heavier one has that.
 func (d *dbstream) connect() {
-	d.order, d.seen, d.taken = d.order[:0], scratch.Sized(d.seen, len(d.micro)), scratch.Sized(d.taken, d.maxMicro+1)
-	clear(d.seen)
-	clear(d.taken)
+	d.order, d.seen, d.taken = d.order[:0], zeroed(d.seen, len(d.micro)), zeroed(d.taken, d.maxMicro+1)
 	for i := range d.micro {
 		if m := &d.micro[i]; m.weight > 0 && m.weight >= d.minWeight {
 			d.order = append(d.order, i)

@@ -127,8 +127,7 @@ var ballotPool = sync.Pool{New: func() any { return new(ballots) }}
 
 func takeBallots(votes, outputs int) *ballots {
 	b := ballotPool.Get().(*ballots)
-	b.outputs, b.says = scratch.Sized(b.outputs, votes*outputs), scratch.Sized(b.says, votes)
-	clear(b.outputs)
+	b.outputs, b.says = zeroed(b.outputs, votes*outputs), scratch.Sized(b.says, votes)
 	return b
 }
 

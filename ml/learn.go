@@ -3,7 +3,6 @@ package ml
 import (
 	"math"
 
-	"github.com/headwater-sql/headwater/internal/scratch"
 	"github.com/headwater-sql/headwater/sql/column"
 )
 
@@ -107,8 +106,7 @@ func (m *Model) learnBatch(w *workspace, ex *Examples, predictions *column.Vecto
 		return
 	}
 	b.Features, b.Outputs = len(m.spec.Features), m.Width()
-	b.Out = scratch.Sized(b.Out, len(b.Y)*b.Outputs)
-	clear(b.Out)
+	b.Out = zeroed(b.Out, len(b.Y)*b.Outputs)
 	m.learner.(BatchLearner).LearnBatch(b)
 	for i, y := range w.labels {
 		_, outputs := b.Row(i)
