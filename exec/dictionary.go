@@ -226,7 +226,7 @@ func (d *dictionary) isEntry(row, number int) bool {
 	return true
 }
 
-// reset forgets every entry. It keeps the memory, unless that is oversized.
+// reset forgets every entry. It keeps the memory, unless that is sparse.
 func (d *dictionary) reset() {
 	if scratch.Sparse(len(d.buckets), d.len()) {
 		*d = dictionary{}

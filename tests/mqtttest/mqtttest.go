@@ -4,7 +4,6 @@ package mqtttest
 
 import (
 	"bytes"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -39,9 +38,7 @@ func Start(t testing.TB, settings ...string) *Broker {
 		b.program = pgtest.Require(t, "mosquitto")
 	}
 	t.Cleanup(func() { b.signal(syscall.SIGKILL) })
-	if err := b.run(settings); err != nil {
-		t.Fatal(err)
-	}
+	b.run(settings)
 	return b
 }
 
@@ -60,7 +57,7 @@ func (b *Broker) Crash() {
 // Restart starts a broker that was stopped, with new settings.
 func (b *Broker) Restart(settings ...string) {
 	b.t.Helper()
-	must(b.t, b.run(settings))
+	b.run(settings)
 }
 
 func (b *Broker) signal(s syscall.Signal) {
@@ -70,7 +67,8 @@ func (b *Broker) signal(s syscall.Signal) {
 	}
 }
 
-func (b *Broker) run(settings []string) error {
+func (b *Broker) run(settings []string) {
+	b.t.Helper()
 	host, port, _ := net.SplitHostPort(b.Address)
 	config, log := filepath.Join(b.dir, "mosquitto.conf"), filepath.Join(b.dir, "log")
 	lines := append([]string{
@@ -95,11 +93,11 @@ func (b *Broker) run(settings []string) error {
 	for deadline := time.After(patience); ; {
 		text, _ := os.ReadFile(log)
 		if bytes.Contains(text, []byte(" running")) {
-			return nil
+			return
 		}
 		select {
 		case <-exited:
-			return fmt.Errorf("mosquitto exited:\n%s%s", &complaints, text)
+			b.t.Fatalf("mosquitto exited:\n%s%s", &complaints, text)
 		case <-deadline:
 			b.t.Fatalf("mosquitto did not start:\n%s", text)
 		case <-time.After(5 * time.Millisecond):

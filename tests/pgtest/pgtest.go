@@ -51,9 +51,7 @@ func Start(t testing.TB) string {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
 	port := strconv.Itoa(child.Port())
-	if err := c.serve(t, port); err != nil {
-		t.Fatal(err)
-	}
+	c.serve(t, port)
 	return fmt.Sprintf("postgres://postgres@127.0.0.1:%s/postgres?sslmode=disable", port)
 }
 
@@ -107,7 +105,8 @@ func (c *cluster) command(program string, args ...string) *exec.Cmd {
 }
 
 // serve starts the server and waits until it accepts connections.
-func (c *cluster) serve(t testing.TB, port string) error {
+func (c *cluster) serve(t testing.TB, port string) {
+	t.Helper()
 	args := []string{"-D", c.data, "-h", "127.0.0.1", "-p", port}
 	for _, setting := range []string{
 		"unix_socket_directories=", "timezone=UTC", "fsync=off", "synchronous_commit=off", "full_page_writes=off",
@@ -119,7 +118,7 @@ func (c *cluster) serve(t testing.TB, port string) error {
 	server := c.command("postgres", args...)
 	server.Stderr = &log
 	if err := server.Start(); err != nil {
-		return err
+		t.Fatal(err)
 	}
 	exited := make(chan struct{})
 	go func() {
@@ -134,13 +133,12 @@ func (c *cluster) serve(t testing.TB, port string) error {
 	for !c.ready() {
 		select {
 		case <-exited:
-			return fmt.Errorf("postgres exited:\n%s", &log)
+			t.Fatalf("postgres exited:\n%s", &log)
 		case <-deadline:
 			t.Fatal("postgres was not ready after a minute")
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	return nil
 }
 
 // ready reads the status in the server's lock file. Unlike a probe of the port,
